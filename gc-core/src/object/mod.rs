@@ -1,0 +1,5 @@
+//! What an object looks like in memory.
+
+mod trace;
+
+pub use trace::{Rebrand, SlotMap, Trace, Visitor};
