@@ -1,8 +1,18 @@
 //! What a heap needs from its host: memory from a [`PageProvider`], and the rest from a
 //! [`Platform`].
 
+#[cfg(feature = "std")]
+mod hosted;
+#[cfg(all(feature = "std", unix))]
+mod mmap;
 mod platform;
 mod provider;
+mod static_memory;
 
+#[cfg(feature = "std")]
+pub use hosted::Hosted;
+#[cfg(all(feature = "std", unix))]
+pub use mmap::Mmap;
 pub use platform::{Bare, Platform, RemoteFence};
 pub use provider::{Node, PageProvider, PhysicalAddress, Refused};
+pub use static_memory::StaticMemory;

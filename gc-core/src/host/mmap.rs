@@ -1,0 +1,136 @@
+//! A provider for Unix processes.
+//!
+//! The reserved range is an inaccessible anonymous mapping. Committing makes pages accessible;
+//! uncommitting maps fresh inaccessible pages over them, which on every Unix both revokes access
+//! and frees the memory.
+
+use super::{Node, PageProvider, Refused};
+use crate::base::{Address, Bytes, Span};
+use rustix::io::Errno;
+use rustix::mm::{self, MapFlags, MprotectFlags, ProtFlags};
+
+const HUGE_PAGE: Bytes = Bytes::mib(2);
+
+/// Memory from `mmap`, in transparent huge pages on Linux.
+#[derive(Debug, Default)]
+pub struct Mmap {
+    /// The reserved range and the slack that aligns it.
+    mapping: Span,
+    populated: bool,
+}
+
+impl Mmap {
+    /// A provider whose pages are faulted in when first touched.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Faults pages in as they are committed, so that allocation meets no page faults.
+    #[must_use]
+    pub fn populated(mut self) -> Self {
+        self.populated = true;
+        self
+    }
+
+    /// # Safety
+    ///
+    /// `pages` is writable and unused.
+    unsafe fn populate(&self, pages: Span) -> Result<(), Errno> {
+        #[cfg(target_os = "linux")]
+        {
+            let advice = mm::Advice::LinuxPopulateWrite;
+            // SAFETY: This advice changes no contents.
+            match unsafe { mm::madvise(pages.start.pointer(), pages.size().0, advice) } {
+                // Linux before 5.14 does not know it.
+                Err(Errno::INVAL) => {}
+                result => return result,
+            }
+        }
+        for page in (pages.start.0..pages.end.0).step_by(self.page_size().0) {
+            // SAFETY: The caller says that the page is writable and unused.
+            unsafe { Address(page).pointer::<u8>().write_volatile(0) };
+        }
+        Ok(())
+    }
+}
+
+/// Maps `size` inaccessible bytes: over what is at `start`, or else anywhere.
+///
+/// # Safety
+///
+/// What is replaced is ours, and unused.
+unsafe fn map_inaccessible(start: Option<Address>, size: Bytes) -> Result<Span, Errno> {
+    let flags = MapFlags::PRIVATE | start.map_or(MapFlags::empty(), |_| MapFlags::FIXED);
+    let hint = start.unwrap_or_default().pointer();
+    // SAFETY: The caller gives up whatever this replaces.
+    let start = unsafe { mm::mmap_anonymous(hint, size.0, ProtFlags::empty(), flags) }?;
+    // Only a wish, which a kernel without huge pages refuses.
+    #[cfg(target_os = "linux")]
+    // SAFETY: This advice changes no contents.
+    let _ = unsafe { mm::madvise(start, size.0, mm::Advice::LinuxHugepage) };
+    Ok(Span::at(Address::of(start), size))
+}
+
+fn refusal(error: Errno) -> Refused {
+    if error == Errno::NOMEM { Refused::NoFrames } else { Refused::Os(error.raw_os_error()) }
+}
+
+// SAFETY: The mapping is private to this value until it drops, and a failed commit is undone.
+unsafe impl PageProvider for Mmap {
+    fn page_size(&self) -> Bytes {
+        Bytes(rustix::param::page_size())
+    }
+
+    fn batch_size(&self) -> Bytes {
+        if cfg!(target_os = "linux") { HUGE_PAGE.max(self.page_size()) } else { self.page_size() }
+    }
+
+    fn reserve(&mut self, wanted: Bytes) -> Result<Span, Refused> {
+        let (page, batch) = (self.page_size(), self.batch_size());
+        let mut pages = wanted.0.min(isize::MAX as usize) / page.0;
+        while pages > 0 && self.mapping.is_empty() {
+            // SAFETY: Nothing is replaced.
+            match unsafe { map_inaccessible(None, page * pages + (batch - page)) } {
+                Ok(mapping) => {
+                    self.mapping = mapping;
+                    return Ok(Span::at(mapping.start.align_up(batch), page * pages));
+                }
+                // Systems disagree on the error for a length that is too large.
+                Err(Errno::NOMEM | Errno::INVAL) => pages -= pages.div_ceil(4),
+                Err(error) => return Err(refusal(error)),
+            }
+        }
+        Err(Refused::NoAddresses)
+    }
+
+    unsafe fn commit(&mut self, pages: Span, _: Node) -> Result<(), Refused> {
+        let access = MprotectFlags::READ | MprotectFlags::WRITE;
+        // SAFETY: The pages lie in our mapping, and are not in use yet.
+        unsafe {
+            mm::mprotect(pages.start.pointer(), pages.size().0, access)
+                .and_then(|()| if self.populated { self.populate(pages) } else { Ok(()) })
+                .map_err(|error| {
+                    // Either step may have stopped half way.
+                    let _ = self.uncommit(pages);
+                    refusal(error)
+                })
+        }
+    }
+
+    unsafe fn uncommit(&mut self, pages: Span) -> Result<(), Refused> {
+        // SAFETY: The pages lie in our mapping, and nothing uses them any more.
+        match unsafe { map_inaccessible(Some(pages.start), pages.size()) } {
+            Ok(_) => Ok(()),
+            Err(error) => Err(Refused::Os(error.raw_os_error())),
+        }
+    }
+}
+
+impl Drop for Mmap {
+    fn drop(&mut self) {
+        if !self.mapping.is_empty() {
+            // SAFETY: The range was lent only until now. A failure merely leaks addresses.
+            let _ = unsafe { mm::munmap(self.mapping.start.pointer(), self.mapping.size().0) };
+        }
+    }
+}
