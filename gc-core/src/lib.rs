@@ -11,4 +11,6 @@ pub mod host;
 mod object;
 
 pub use base::{Address, Bytes, Span};
+pub use gc_core_derive::Trace;
+pub use object::{Number, Numeric, Untraced, Zeroed};
 pub use object::{Rebrand, SlotMap, Trace, Visitor};

@@ -10,6 +10,11 @@ use crate::base::{Address, Bytes};
 ///   and all of those lie inside the value.
 /// - Which words are slots never changes through a shared reference.
 /// - The type mentions no lifetime but `'gc` and `'static`, and `'gc` only in its slots.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot live in the heap",
+    note = "derive `Trace` for it; or, if it is `'static`, wrap it in `Untraced` or mark the field \
+            `#[trace(skip)]`"
+)]
 pub unsafe trait Trace<'gc> {
     /// Where the slots are, as far as the type alone says.
     const SLOTS: SlotMap;
@@ -19,6 +24,10 @@ pub unsafe trait Trace<'gc> {
 }
 
 /// The same type under another scope's brand. Derived with [`Trace`].
+///
+/// `At` replaces whatever stands in a brand's place, even `'static`. So code that casts a value out
+/// of the scope `'gc` must require `Rebrand<At<'gc> = Self>`: otherwise a
+/// `Slot<'gc, Job<'static>>` could be filled as a `Slot<'gc, Job<'gc>>` and read under its old type.
 ///
 /// # Safety
 ///
@@ -30,6 +39,12 @@ pub unsafe trait Rebrand {
 
 /// Receives the slots of a value.
 pub struct Visitor<'a>(pub(crate) &'a mut dyn FnMut(Address));
+
+impl Visitor<'_> {
+    /// Passes over a field, which being `'static` can hold no scope's slots.
+    #[inline]
+    pub fn skip<T: ?Sized + 'static>(&mut self, _field: &T) {}
+}
 
 /// Which words of a type are slots, worked out at compile time so that tracing makes no call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
