@@ -134,7 +134,7 @@ fn enums_and_long_arrays_are_traced() {
 }
 
 /// Checked by the compiler.
-fn rebranding_reaches_every_argument<'gc, 'a>() {
+fn rebranding_reaches_every_argument<'gc, 'a>(_: &'gc (), _: &'a ()) {
     fn is<'a, From: Rebrand<At<'a> = To> + ?Sized, To: ?Sized>() {}
     type Items = core::ops::Range<u8>;
     is::<'a, Plain, Plain>();
