@@ -5,6 +5,8 @@
 mod hosted;
 #[cfg(all(feature = "std", unix))]
 mod mmap;
+#[cfg(feature = "x86_64")]
+pub mod page_tables;
 mod platform;
 mod provider;
 mod static_memory;
