@@ -1,0 +1,107 @@
+//! The frame allocator: one bit for each 4 KiB frame.
+//!
+//! Taking the lowest frames that fit lets single frames fill the gaps, which keeps 2 MiB runs whole.
+
+use super::{PAGE, PHYSICAL_GIB};
+use crate::cpu::Lock;
+use crate::devices::exit;
+use bitmap_allocator::{BitAlloc, BitAlloc1M};
+use core::ops::Range;
+use gc_core::Bytes;
+use gc_core::host::Node;
+use gc_core::host::page_tables::FrameSource;
+use x86_64::PhysAddr;
+use x86_64::structures::paging::PhysFrame;
+use x86_64::structures::paging::frame::PhysFrameRange;
+
+/// The smallest machine, and how much of it the firmware may keep.
+const LEAST_RAM: Bytes = Bytes::mib(32);
+const FIRMWARE_SHARE: Bytes = Bytes::kib(1000);
+
+/// Frames in a zone, which is 4 GiB: the reach of one bitmap.
+const ZONE: usize = BitAlloc1M::CAP;
+const ZONES: usize = PHYSICAL_GIB / 4;
+
+static FRAMES: Lock<Bitmaps> = Lock::new(Bitmaps {
+    zones: [BitAlloc1M::DEFAULT; ZONES],
+    counts: Counts { total: 0, in_use: 0, peak: 0 },
+});
+
+struct Bitmaps {
+    zones: [BitAlloc1M; ZONES],
+    counts: Counts,
+}
+
+/// In frames. The kernel's image and the memory below it are not counted.
+#[derive(Clone, Copy)]
+pub struct Counts {
+    pub total: usize,
+    pub in_use: usize,
+    pub peak: usize,
+}
+
+impl Counts {
+    pub fn free_memory(self) -> Bytes {
+        PAGE * (self.total - self.in_use)
+    }
+}
+
+pub fn counts() -> Counts {
+    FRAMES.with(|frames| frames.counts)
+}
+
+/// Takes over the whole frames of `ram` above `image_end`.
+pub fn init(ram: impl Iterator<Item = Range<u64>> + Clone, image_end: u64) {
+    let found = ram.clone().map(|range| Bytes((range.end - range.start) as usize)).sum::<Bytes>();
+    if found + FIRMWARE_SHARE < LEAST_RAM {
+        exit::fail(format_args!("too little memory: found {found} of RAM, and need {LEAST_RAM}"));
+    }
+    FRAMES.with(|frames| {
+        for range in ram {
+            let first = (range.start.max(image_end) as usize).div_ceil(PAGE.0);
+            for (zone, part) in by_zone(first..range.end as usize / PAGE.0) {
+                frames.counts.total += part.len();
+                frames.zones[zone].insert(part);
+            }
+        }
+    });
+}
+
+/// Cuts a range of frame numbers into ranges within zones.
+fn by_zone(numbers: Range<usize>) -> impl Iterator<Item = (usize, Range<usize>)> {
+    (0..ZONES).filter_map(move |zone| {
+        let within = |number: usize| number.saturating_sub(zone * ZONE).min(ZONE);
+        let part = within(numbers.start)..within(numbers.end);
+        (!part.is_empty()).then_some((zone, part))
+    })
+}
+
+/// A handle on the frame allocator.
+#[derive(Clone, Copy)]
+pub struct Frames;
+
+// SAFETY: a frame's bit is set only while it is free RAM.
+unsafe impl FrameSource for Frames {
+    fn allocate(&mut self, count: usize, align: Bytes, _: Node) -> Option<PhysFrame> {
+        let align_log2 = (align.0 / PAGE.0).ilog2() as usize;
+        FRAMES.with(|Bitmaps { zones, counts }| {
+            // High zones first: only devices need the lowest.
+            let number = zones.iter_mut().enumerate().rev().find_map(|(zone, bitmap)| {
+                Some(zone * ZONE + bitmap.alloc_contiguous(None, count, align_log2)?)
+            })?;
+            counts.in_use += count;
+            counts.peak = counts.peak.max(counts.in_use);
+            Some(PhysFrame::containing_address(PhysAddr::new((number * PAGE.0) as u64)))
+        })
+    }
+
+    unsafe fn free(&mut self, run: PhysFrameRange) {
+        let number = |frame: PhysFrame| frame.start_address().as_u64() as usize / PAGE.0;
+        FRAMES.with(|Bitmaps { zones, counts }| {
+            for (zone, part) in by_zone(number(run.start)..number(run.end)) {
+                assert!(zones[zone].dealloc_contiguous(part.start, part.len()), "{run:?} was free");
+                counts.in_use -= part.len();
+            }
+        });
+    }
+}

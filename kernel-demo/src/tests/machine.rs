@@ -1,0 +1,77 @@
+//! The kernel's own base: frames, CPUs and stacks.
+
+use crate::cpu::{self, jobs, park, shootdown, timer};
+use crate::devices::serial::println;
+use crate::memory::frames::{self, Frames};
+use crate::memory::{COLLECTED, PAGE, paging};
+use crate::platform::Kernel;
+use core::hint::black_box;
+use core::sync::atomic::AtomicU32;
+use core::sync::atomic::Ordering::{Relaxed, Release};
+use gc_core::host::{Node, PageProvider, Platform};
+use gc_core::{Bytes, Span};
+use x86_64::instructions::interrupts::without_interrupts;
+
+/// Commits until no frame is left, and checks that no two pages share one.
+pub fn all_frames() {
+    let mut provider = paging::provider(Frames);
+    let mut all = Span::at(COLLECTED.start, Bytes::ZERO);
+    for step in [Bytes::mib(2), PAGE] {
+        // SAFETY: the pages follow all that are committed.
+        while unsafe { provider.commit(Span::at(all.end, step), Node(0)) }.is_ok() {
+            all.end = all.end + step;
+        }
+    }
+    // The last page may have needed two new tables as well.
+    assert!(frames::counts().free_memory() <= PAGE * 2);
+
+    // A large machine is only sampled, or the host would have to find gibibytes.
+    let stride = if all.size() < Bytes::mib(64) { PAGE } else { Bytes::mib(64) + PAGE };
+    let samples = || (all.start.0..all.end.0).step_by(stride.0).map(|page| page as *mut usize);
+    // SAFETY: the pages are committed.
+    unsafe {
+        samples().for_each(|word| word.write_volatile(word.addr()));
+        assert!(samples().all(|word| word.read_volatile() == word.addr()));
+        provider.uncommit(all).unwrap();
+    }
+    println!("committed {} GiB and {} MiB", all.size().0 >> 30, (all.size().0 >> 20) % 1024);
+}
+
+/// Every CPU wakes the next, takes timer interrupts, and shoots down with interrupts masked.
+pub fn cpus() {
+    const ROUNDS: u32 = 20;
+    static TICKS: [AtomicU32; cpu::MAX] = [const { AtomicU32::new(0) }; cpu::MAX];
+    let (count, turn) = (cpu::count() as u32, AtomicU32::new(0));
+    let shootdowns = shootdown::count();
+    jobs::on_all(|cpu| {
+        for round in 0..ROUNDS {
+            park::wait_until(&turn, |turn| turn == round * count + cpu.index() as u32);
+            turn.fetch_add(1, Release);
+            Kernel.wake(&turn);
+        }
+        let ticks = &TICKS[cpu.index()];
+        let tick = || _ = ticks.fetch_add(1, Relaxed);
+        timer::with_ticks(tick, || park::wait_until(ticks, |ticks| ticks >= ROUNDS));
+        without_interrupts(|| (0..ROUNDS).for_each(|_| shootdown::flush_all_cpus()));
+    });
+    assert_eq!(turn.into_inner(), ROUNDS * count);
+    assert_eq!(shootdown::count() - shootdowns, ROUNDS * count);
+    println!("CPUs that answered: {count}");
+}
+
+/// Recurses without end on the last CPU.
+pub fn stack_overflow() {
+    fn descend(depth: u64) -> u64 {
+        if black_box(depth) == u64::MAX { 0 } else { black_box(descend(depth + 1)) }
+    }
+    jobs::on_all(|cpu| {
+        if cpu.index() == cpu::count() - 1 {
+            descend(0);
+        }
+    });
+}
+
+/// Never ends, so that the runner has to notice.
+pub fn hang() {
+    park::wait_until(&AtomicU32::new(0), |_| false);
+}

@@ -1,0 +1,83 @@
+//! The program behind `cargo demo`, `cargo test-all` and the other aliases in `.cargo/config.toml`.
+
+mod command;
+mod emulator;
+mod kernel;
+mod machine;
+mod suite;
+mod target;
+
+use anyhow::{Result, bail};
+use clap::{Args, Parser, value_parser};
+use command::{CommandExt, cargo};
+use kernel::Kernel;
+use machine::{Machine, Outcome};
+use std::process::ExitCode;
+use target::Target;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo")]
+enum Task {
+    /// Boots the kernel in QEMU and runs the tour of the collector
+    Demo {
+        #[command(flatten)]
+        machine: Machine,
+        /// The collector to use [default: the library's default]
+        #[arg(long, value_name = "NAME", value_parser = kernel::COLLECTORS)]
+        collector: Option<String>,
+    },
+    /// Runs the host tests, the 32-bit build and the kernel's tests
+    TestAll(Selection),
+    /// Runs the kernel's tests in QEMU
+    TestKernel(Selection),
+    /// Runs clippy on the kernel, with warnings denied
+    ClippyKernel,
+}
+
+#[derive(Args)]
+struct Selection {
+    /// Run only the kernel tests whose description contains this
+    #[arg(default_value = "", hide_default_value = true)]
+    filter: String,
+    /// Boot each kernel test this many times in a row
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
+    repeat: u32,
+}
+
+fn main() -> ExitCode {
+    match run(Task::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(task: Task) -> Result<()> {
+    match task {
+        Task::Demo { machine, collector } => {
+            let line = collector.map(|name| format!(" collector={name}")).unwrap_or_default();
+            match machine.boot(&bootable_kernel()?, &format!("program=tour{line}"))? {
+                Outcome::Success => Ok(()),
+                outcome => bail!("{outcome}"),
+            }
+        }
+        Task::TestAll(selection) => {
+            cargo("test").args(["--workspace", "--all-features"]).run()?;
+            // Keeps the core free of 64-bit assumptions.
+            let thumb = Target::set_up("thumbv7em-none-eabi")?;
+            thumb.cargo("build").args(["--package", "gc-core"]).run()?;
+            run(Task::TestKernel(selection))
+        }
+        Task::TestKernel(Selection { filter, repeat }) => {
+            suite::run(&bootable_kernel()?, &filter, repeat)
+        }
+        Task::ClippyKernel => Kernel::clippy(),
+    }
+}
+
+fn bootable_kernel() -> Result<Kernel> {
+    emulator::set_up()?;
+    Kernel::build()
+}

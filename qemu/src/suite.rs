@@ -1,0 +1,114 @@
+//! The kernel's tests: which boots there are, and how each must end.
+
+use crate::kernel::Kernel;
+use crate::machine::{Machine, Outcome};
+use anyhow::{Result, ensure};
+use std::time::Instant;
+
+struct Case {
+    command_line: String,
+    machine: Machine,
+    outcome: Outcome,
+    /// Text that the output must contain.
+    prints: Vec<String>,
+}
+
+fn cases() -> Vec<Case> {
+    let mut cases = vec![
+        test("all-frames").memory(32),
+        // Only with the RAM above the hole at 4 GiB.
+        test("all-frames").memory(8192).prints("committed 7 GiB"),
+        test("all-frames").memory(31).fails("too little memory"),
+        test("no-execute").fails("page fault executing the collected heap"),
+        test("hang").times_out(),
+    ];
+    for cpus in [1, 2, 4, 8] {
+        cases.push(test("cpus").cpus(cpus).prints(&format!("CPUs that answered: {cpus}")));
+    }
+    for cpus in [1, 2, 4] {
+        let on_last = |access| format!("CPU {}: page fault {access}", cpus - 1);
+        let on_any_count = [
+            test("stack-overflow").fails(&on_last("writing the guard below a stack")),
+            test("stale-translation")
+                .prints("uncommitted")
+                .fails(&on_last("reading the collected")),
+            test("frame-freed-before-flush"),
+            test("split-in-use"),
+        ];
+        cases.extend(on_any_count.map(|case| case.cpus(cpus)));
+    }
+    cases
+}
+
+/// Boots each case whose description contains `filter`, `repeat` times or until it goes wrong.
+pub fn run(kernel: &Kernel, filter: &str, repeat: u32) -> Result<()> {
+    let mut cases = cases();
+    cases.retain(|case| case.description().contains(filter));
+    ensure!(!cases.is_empty(), "no kernel test matches `{filter}`");
+    let mut failed = 0;
+    for case in &cases {
+        let start = Instant::now();
+        let problem = (1..=repeat).find_map(|boot| Some((boot, case.boot(kernel).err()?)));
+        match problem {
+            None => println!("kernel {} ... ok ({:.1?})", case.description(), start.elapsed()),
+            Some((boot, error)) => {
+                println!("kernel {} ... FAILED in boot {boot}: {error:#}", case.description());
+                failed += 1;
+            }
+        }
+    }
+    ensure!(failed == 0, "{failed} of {} kernel tests failed", cases.len());
+    println!("kernel tests: {} passed; boots of each: {repeat}", cases.len());
+    Ok(())
+}
+
+fn test(name: &str) -> Case {
+    Case::new(format!("program=test test={name}"))
+}
+
+impl Case {
+    fn new(command_line: String) -> Self {
+        let machine = Machine::DEFAULT;
+        Self { command_line, machine, outcome: Outcome::Success, prints: Vec::new() }
+    }
+
+    fn memory(mut self, mebibytes: u32) -> Self {
+        self.machine.memory = mebibytes;
+        self
+    }
+
+    fn cpus(mut self, count: u8) -> Self {
+        self.machine.cpus = count;
+        self
+    }
+
+    fn prints(mut self, text: &str) -> Self {
+        self.prints.push(text.to_owned());
+        self
+    }
+
+    fn fails(mut self, cause: &str) -> Self {
+        self.outcome = Outcome::Failure;
+        self.prints(cause)
+    }
+
+    fn times_out(mut self) -> Self {
+        (self.outcome, self.machine.timeout) = (Outcome::TimedOut, 1);
+        self
+    }
+
+    fn description(&self) -> String {
+        let Machine { cpus, memory, .. } = self.machine;
+        let what = self.command_line.replace("program=test test=", "").replace("program=", "");
+        format!("{what} cpus={cpus} memory={memory}")
+    }
+
+    fn boot(&self, kernel: &Kernel) -> Result<()> {
+        let (outcome, output) = self.machine.boot_captured(kernel, &self.command_line)?;
+        ensure!(outcome == self.outcome, "{outcome}\n{output}");
+        for text in &self.prints {
+            ensure!(output.contains(text), "the output lacks `{text}`\n{output}");
+        }
+        Ok(())
+    }
+}
