@@ -3,6 +3,7 @@
 
 #[cfg(feature = "std")]
 mod hosted;
+mod lock;
 #[cfg(all(feature = "std", unix))]
 mod mmap;
 #[cfg(feature = "x86_64")]
@@ -13,6 +14,7 @@ mod static_memory;
 
 #[cfg(feature = "std")]
 pub use hosted::Hosted;
+pub(crate) use lock::{Backoff, Masked};
 #[cfg(all(feature = "std", unix))]
 pub use mmap::Mmap;
 pub use platform::{Bare, Platform, RemoteFence};

@@ -33,7 +33,7 @@ pub trait Platform: Send + Sync + 'static {
     }
 
     /// Lets another task run: a spin loop has gone on for long. Never called with interrupts
-    /// masked by the heap.
+    /// masked by the heap, but an interrupt handler may get here, and must then just spin.
     fn yield_now(&self) {
         self.relax();
     }
@@ -46,7 +46,7 @@ pub trait Platform: Send + Sync + 'static {
         None
     }
 
-    /// Called before a scope begins. A task parked inside a scope delays every pause, so a
+    /// Called as a scope, a step or a pause begins. A task parked inside a scope delays every pause, so a
     /// preemptive scheduler holds off preemption until the matching
     /// [`leave_scope`](Self::leave_scope). Calls nest.
     #[inline]

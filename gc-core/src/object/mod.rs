@@ -1,10 +1,26 @@
 //! What an object looks like in memory.
 
 mod compound;
+mod entry;
+mod header;
+mod layout;
+mod lock;
 mod number;
 mod plain;
+mod reference;
+mod shape;
+mod slot;
 mod trace;
 
+pub(crate) use entry::{Entry, Role};
+pub(crate) use header::{Header, POISON};
+pub(crate) use layout::Object;
+pub(crate) use lock::{LockTracer, RawLock};
 pub use number::{Number, Numeric};
 pub use plain::{Untraced, Zeroed};
+pub(crate) use reference::Reference;
+pub use shape::MAX_ALIGN;
+pub(crate) use shape::{Form, Shape};
+pub(crate) use slot::RawSlot;
+pub use slot::Word;
 pub use trace::{Rebrand, SlotMap, Trace, Visitor};

@@ -1,6 +1,7 @@
 //! How a Rust type tells the collector where its slots are.
 
-use crate::base::{Address, Bytes};
+use super::RawSlot;
+use crate::base::Bytes;
 
 /// A type that may live in the heap of the scope `'gc`. Derive it.
 ///
@@ -38,9 +39,14 @@ pub unsafe trait Rebrand {
 }
 
 /// Receives the slots of a value.
-pub struct Visitor<'a>(pub(crate) &'a mut dyn FnMut(Address));
+pub struct Visitor<'a>(pub(crate) &'a mut dyn FnMut(RawSlot));
 
 impl Visitor<'_> {
+    #[inline]
+    pub(crate) fn visit(&mut self, slot: RawSlot) {
+        (self.0)(slot);
+    }
+
     /// Passes over a field, which being `'static` can hold no scope's slots.
     #[inline]
     pub fn skip<T: ?Sized + 'static>(&mut self, _field: &T) {}

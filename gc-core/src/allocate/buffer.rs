@@ -1,0 +1,156 @@
+//! Bump allocation.
+
+use super::{Generation, Lane};
+use crate::base::{Address, Bytes, Span, Zeroing};
+use crate::space::Space;
+use core::cell::Cell;
+
+/// How much is zeroed ahead at a time, past the cache.
+const ZERO_AHEAD: Bytes = Bytes::kib(32);
+
+/// ```text
+/// | sealed | start: objects | cursor: zeroes | zeroed: free | limit: later holes | end
+/// ```
+#[derive(Default)]
+#[repr(C)]
+pub(crate) struct Buffer {
+    cursor: Cell<Address>,
+    limit: Cell<Address>,
+    /// May lag behind the cursor.
+    zeroed: Cell<Address>,
+    start: Cell<Address>,
+    /// The end of the lease, or zero without one.
+    end: Cell<Address>,
+    /// What was sealed in this lease.
+    filled: Cell<Bytes>,
+    lane: Cell<Lane>,
+}
+
+impl Buffer {
+    #[inline(always)]
+    pub(crate) fn bump(&self, size: Bytes) -> Option<Address> {
+        self.bump_to(self.limit.get(), size)
+    }
+
+    /// Like `bump`, from memory that is zero already.
+    #[inline(always)]
+    pub(crate) fn bump_zeroed(&self, size: Bytes) -> Option<Address> {
+        self.bump_to(self.zeroed.get(), size)
+    }
+
+    #[inline(always)]
+    fn bump_to(&self, limit: Address, size: Bytes) -> Option<Address> {
+        let cursor = self.cursor.get();
+        // The sum of an address and a small constant cannot wrap; the compiler drops this test.
+        let end =
+            if size < Bytes::kib(2) { cursor.0 + size.0 } else { cursor.0.checked_add(size.0)? };
+        (end <= limit.0).then(|| {
+            self.cursor.set(Address(end));
+            cursor
+        })
+    }
+
+    /// Takes back the last `bump`.
+    pub(crate) fn undo(&self, object: Address) {
+        self.cursor.set(object);
+    }
+
+    /// Zeroes the last `bump`, which began at `object`, and some of what follows.
+    pub(crate) fn zero_from(&self, object: Address, cold: Zeroing) {
+        let start = self.zeroed.get().max(object);
+        let (cursor, limit) = (self.cursor.get(), self.limit.get());
+        // Past the cache pays only in bulk; into the cache, only just ahead of the cursor.
+        let way = if limit - start >= ZERO_AHEAD / 16 { cold } else { Zeroing::Cached };
+        let ahead = if way == Zeroing::Cached { ZERO_AHEAD / 16 } else { ZERO_AHEAD };
+        let end = (cursor + ahead.min(limit - cursor)).align_up(Bytes(64)).min(limit);
+        // SAFETY: the span lies in our hole, and holds no object yet.
+        unsafe { way.zero(Span { start, end }) };
+        self.zeroed.set(end);
+    }
+
+    #[inline]
+    pub(crate) fn lane(&self) -> Lane {
+        self.lane.get()
+    }
+
+    #[inline]
+    pub(crate) fn has_lease(&self) -> bool {
+        self.end.get().0 != 0
+    }
+
+    /// Enters the objects made since the last call in the live map, and returns where they are.
+    #[inline]
+    pub(crate) fn seal(&self, space: &Space) -> Option<Span> {
+        let objects = Span { start: self.start.replace(self.cursor.get()), end: self.cursor.get() };
+        (!objects.is_empty()).then(|| {
+            // A lease is whole cards, so its words of the live map are ours alone.
+            space.live().set(objects, false);
+            self.filled.set(self.filled.get() + objects.size());
+            objects
+        })
+    }
+
+    /// After `seal`: moves on to the next hole in the lease that fits `size`, and bumps there.
+    #[inline]
+    pub(crate) fn bump_in_next_hole(&self, space: &Space, size: Bytes) -> Option<Address> {
+        let rest = Span { start: self.limit.get(), end: self.end.get() };
+        let hole = (!rest.is_empty())
+            .then(|| space.live().holes(rest).find(|hole| hole.size() >= size))??;
+        Some(self.enter(hole, size))
+    }
+
+    /// Starts a lease that ends at `end`, and bumps in its first hole.
+    pub(super) fn begin(&self, lane: Lane, hole: Span, end: Address, size: Bytes) -> Address {
+        self.lane.set(lane);
+        self.end.set(end);
+        self.enter(hole, size)
+    }
+
+    #[inline]
+    fn enter(&self, hole: Span, size: Bytes) -> Address {
+        self.start.set(hole.start);
+        self.zeroed.set(hole.start);
+        self.cursor.set(hole.start + size);
+        self.limit.set(hole.end);
+        hole.start
+    }
+
+    /// After `seal`: ends the lease. Returns what is left of it, and how much it took.
+    pub(super) fn finish(&self) -> (Span, Bytes) {
+        let rest = Span { start: self.cursor.take(), end: self.end.take() };
+        for address in [&self.limit, &self.zeroed, &self.start] {
+            address.take();
+        }
+        (rest, self.filled.take())
+    }
+}
+
+/// Objects with and without slots never share a region. Medium ones have buffers of their own,
+/// so that they do not make a buffer of small ones give up its room.
+#[derive(Default)]
+#[repr(C)]
+pub(crate) struct Buffers([Buffer; 4]);
+
+impl Buffers {
+    #[inline(always)]
+    pub(crate) fn small(&self, leaf: bool) -> &Buffer {
+        &self.0[usize::from(leaf)]
+    }
+
+    /// The buffer and the lane for an object that is not large.
+    #[inline]
+    pub(crate) fn choose(
+        &self,
+        space: &Space,
+        generation: Generation,
+        leaf: bool,
+        size: Bytes,
+    ) -> (&Buffer, Lane) {
+        let medium = size > (space.geometry.region / 16).max(Bytes::words(32));
+        (&self.0[2 * usize::from(medium) + usize::from(leaf)], Lane { generation, leaf, medium })
+    }
+
+    pub(crate) fn leased(&self) -> impl Iterator<Item = &Buffer> {
+        self.0.iter().filter(|buffer| buffer.has_lease())
+    }
+}

@@ -1,0 +1,266 @@
+//! Making objects.
+
+use super::{Brand, Cx, Full, Gc, Invariant, Tx, View};
+use crate::base::Bytes;
+use crate::object::{Entry, Form, Header, Object, Role, Shape, Trace, Word, Zeroed};
+use core::marker::PhantomData;
+use core::{mem, ptr};
+
+/// Holds the shapes of `T`.
+struct Shapes<'gc, T>(Brand<'gc>, PhantomData<T>);
+
+impl<'gc, T: Trace<'gc>> Shapes<'gc, T> {
+    const VALUE: &'static Shape = &Shape::of::<T>(Form::Value);
+    const ARRAY: &'static Shape = &Shape::of::<T>(Form::Array);
+}
+
+/// An object that has its room, but is inert until it is finished.
+#[derive(Clone, Copy)]
+struct Unfinished {
+    object: Object,
+    /// Reserved for an object with a destructor.
+    identity: Option<&'static Entry>,
+}
+
+impl Unfinished {
+    /// # Safety
+    ///
+    /// The object's value, of `shape`, is written.
+    #[inline(always)]
+    unsafe fn finish<'gc, T: ?Sized, C>(
+        self,
+        view: &View<'gc, C>,
+        shape: &'static Shape,
+    ) -> Gc<'gc, T> {
+        match self.identity {
+            Some(identity) => identity.set_header(Header::new(shape)),
+            None => self.object.set_header(Header::new(shape)),
+        }
+        if !shape.is_leaf() {
+            view.local().barrier.adopt_late(self.object);
+        }
+        // SAFETY: the caller's promise.
+        unsafe { Gc::new(self.object) }
+    }
+}
+
+impl<'gc, C> Tx<'gc, C> {
+    /// Moves `value` into the heap. If there is no room, it is dropped.
+    #[inline(always)]
+    pub fn alloc<T: Trace<'gc> + Send + Sync>(&self, value: T) -> Result<Gc<'gc, T>, Full<'gc>> {
+        // SAFETY: the shape is that of `T`.
+        unsafe { self.alloc_as(Shapes::<T>::VALUE, value) }
+    }
+
+    /// # Safety
+    ///
+    /// `shape` lays out one `T`, and an object of that shape is a valid `U`.
+    #[inline(always)]
+    pub(super) unsafe fn alloc_as<T, U: ?Sized>(
+        &self,
+        shape: &'static Shape,
+        value: T,
+    ) -> Result<Gc<'gc, U>, Full<'gc>> {
+        let object = self.begin(shape, shape.base, 0, Header::new(shape))?.object;
+        // SAFETY: the room fits the shape. Nothing scans the object before the next allocation.
+        unsafe {
+            object.payload(shape).pointer::<T>().write(value);
+            Ok(Gc::new(object))
+        }
+    }
+
+    /// Allocates an object of `size` with `header`, and with the `length` if it is an array.
+    #[inline(always)]
+    fn begin(
+        &self,
+        shape: &'static Shape,
+        size: Bytes,
+        length: usize,
+        header: Header,
+    ) -> Result<Unfinished, Full<'gc>> {
+        let local = self.local();
+        // The entry first: failing to get it must not leave an object without a header.
+        let identity = if shape.drop.is_some() {
+            Some(local.take_entry().ok_or_else(Full::new)?)
+        } else {
+            None
+        };
+        // SAFETY: the room is ours.
+        let object =
+            unsafe { Object::at(local.allocate(size, shape.is_leaf()).ok_or_else(Full::new)?) };
+        object.init_header(identity.map_or(header, Header::displaced_to));
+        if shape.form == Form::Array {
+            object.init_length(length);
+        }
+        identity.inspect(|identity| Self::occupy_identity(identity, object, header));
+        Ok(Unfinished { object, identity })
+    }
+
+    #[inline(always)]
+    fn begin_array(&self, shape: &'static Shape, length: usize) -> Result<Unfinished, Full<'gc>> {
+        self.begin(shape, shape.array_size(length), length, Header::new(shape).inert())
+    }
+
+    #[inline]
+    fn occupy_identity(identity: &Entry, object: Object, header: Header) {
+        identity.set_header(header);
+        identity.set_next(None);
+        identity.occupy(Role::Identity, Word::reference(object));
+    }
+
+    /// Reserves room for a `T`, to be filled after publishing, which cannot fail.
+    #[inline]
+    pub fn place<T: Trace<'gc> + Send + Sync>(&self) -> Result<Place<'gc, T>, Full<'gc>> {
+        let shape = Shapes::<T>::VALUE;
+        Ok(Place {
+            unfinished: self.begin(shape, shape.base, 0, Header::new(shape).inert())?,
+            marker: PhantomData,
+        })
+    }
+
+    /// Makes a slice of `length` elements, each from its index.
+    #[inline]
+    pub fn alloc_slice<T: Trace<'gc> + Send + Sync>(
+        &self,
+        length: usize,
+        mut element: impl FnMut(usize) -> T,
+    ) -> Result<Gc<'gc, [T]>, Full<'gc>> {
+        self.try_alloc_slice(length, |index| Ok(element(index)))
+    }
+
+    /// Like [`alloc_slice`](Self::alloc_slice), for elements that allocate in turn.
+    #[inline]
+    pub fn try_alloc_slice<T: Trace<'gc> + Send + Sync>(
+        &self,
+        length: usize,
+        mut element: impl FnMut(usize) -> Result<T, Full<'gc>>,
+    ) -> Result<Gc<'gc, [T]>, Full<'gc>> {
+        /// Drops the elements made so far, if the slice is never finished.
+        struct Made<T>(*mut T, usize);
+
+        impl<T> Drop for Made<T> {
+            fn drop(&mut self) {
+                // SAFETY: that many were written, and the object stays inert.
+                unsafe { ptr::slice_from_raw_parts_mut(self.0, self.1).drop_in_place() }
+            }
+        }
+
+        let shape = Shapes::<T>::ARRAY;
+        let unfinished = self.begin_array(shape, length)?;
+        let mut made = Made(unfinished.object.payload(shape).pointer::<T>(), 0);
+        while made.1 < length {
+            let value = element(made.1)?;
+            // SAFETY: the array has room for `length` elements, and nothing moves in a scope.
+            unsafe { made.0.add(made.1).write(value) };
+            made.1 += 1;
+        }
+        mem::forget(made);
+        // SAFETY: every element is written.
+        Ok(unsafe { unfinished.finish(self, shape) })
+    }
+
+    /// Makes a slice of zeroes. For all but short ones this is the fastest way to a slice.
+    #[inline(always)]
+    pub fn alloc_zeroed<T: Trace<'gc> + Zeroed + Send + Sync>(
+        &self,
+        length: usize,
+    ) -> Result<Gc<'gc, [T]>, Full<'gc>> {
+        let shape = Shapes::<T>::ARRAY;
+        let address =
+            self.local().allocate_zeroed(shape.array_size(length)).ok_or_else(Full::new)?;
+        // SAFETY: the room is ours, and zeroes are whole values of `T`.
+        unsafe {
+            let object = Object::at(address);
+            object.init_header(Header::new(shape));
+            object.init_length(length);
+            Ok(Gc::new(object))
+        }
+    }
+
+    /// Copies a slice into the heap.
+    #[inline]
+    pub fn alloc_copy<T: Trace<'gc> + Copy + Send + Sync>(
+        &self,
+        elements: &[T],
+    ) -> Result<Gc<'gc, [T]>, Full<'gc>> {
+        // SAFETY: the one part is a slice of `T`.
+        unsafe { self.concatenate(core::iter::once(elements)) }
+    }
+
+    /// Copies a string into the heap.
+    #[inline]
+    pub fn alloc_str(&self, text: &str) -> Result<Gc<'gc, str>, Full<'gc>> {
+        self.concat_str(&[text])
+    }
+
+    /// Joins strings into one in the heap.
+    #[inline]
+    pub fn concat_str(&self, parts: &[&str]) -> Result<Gc<'gc, str>, Full<'gc>> {
+        // SAFETY: strings end to end are a string.
+        unsafe { self.concatenate(parts.iter().map(|part| part.as_bytes())) }
+    }
+
+    /// # Safety
+    ///
+    /// The parts, end to end, are a valid `U`, and a clone of the iterator gives the same ones.
+    #[inline(always)]
+    unsafe fn concatenate<'a, T: Trace<'gc> + Copy + 'a, U: ?Sized>(
+        &self,
+        parts: impl Iterator<Item = &'a [T]> + Clone,
+    ) -> Result<Gc<'gc, U>, Full<'gc>> {
+        let shape = Shapes::<T>::ARRAY;
+        let unfinished = self.begin_array(
+            shape,
+            parts.clone().fold(0, |sum, part| part.len().saturating_add(sum)),
+        )?;
+        let mut next = unfinished.object.payload(shape).pointer::<T>();
+        // SAFETY: the array has room for all the parts, and then holds them.
+        unsafe {
+            for part in parts {
+                next.copy_from_nonoverlapping(part.as_ptr(), part.len());
+                next = next.add(part.len());
+            }
+            Ok(unfinished.finish(self, shape))
+        }
+    }
+
+    /// A hash of the object's identity, which stays the same however the object moves.
+    ///
+    /// The first call for an object takes four words outside it, for as long as it lives.
+    #[inline]
+    pub fn identity_hash<T: ?Sized>(&self, gc: Gc<'gc, T>) -> Result<usize, Full<'gc>> {
+        let object = gc.object();
+        loop {
+            // Read first: if there is no hash after this, it was a plain header.
+            let header = object.header();
+            if let Some(hash) = self.known_identity_hash(gc) {
+                return Ok(hash);
+            }
+            let identity = self.local().take_entry().ok_or_else(Full::new)?;
+            Self::occupy_identity(identity, object, header);
+            if object.swap_header(header, Header::displaced_to(identity)).is_err() {
+                // Another mutator gave it one first.
+                identity.set_role(Role::Free);
+            }
+        }
+    }
+}
+
+/// Room for a `T`, from [`Tx::place`]. If it is never filled, it is garbage.
+pub struct Place<'gc, T> {
+    unfinished: Unfinished,
+    marker: PhantomData<(Brand<'gc>, Invariant<T>, *const ())>,
+}
+
+impl<'gc, T: Trace<'gc>> Place<'gc, T> {
+    /// Moves `value` in.
+    #[inline]
+    pub fn fill<C>(self, cx: &Cx<'gc, C>, value: T) -> Gc<'gc, T> {
+        let shape = Shapes::<T>::VALUE;
+        // SAFETY: the room fits a `T`, which it then holds.
+        unsafe {
+            self.unfinished.object.payload(shape).pointer::<T>().write(value);
+            self.unfinished.finish(cx, shape)
+        }
+    }
+}

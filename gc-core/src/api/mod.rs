@@ -1,0 +1,35 @@
+//! The safe API: branded scopes that allocate, then publish.
+
+mod alloc;
+mod dynamic;
+mod finalize;
+mod gc;
+mod heap;
+mod kind;
+mod lock;
+mod mutator;
+mod pin;
+mod root;
+mod scope;
+mod slot;
+mod weak;
+
+pub use alloc::Place;
+pub use dynamic::DynOf;
+pub use finalize::{FinalizationQueue, Watch};
+pub use gc::{Gc, Pointee};
+pub use heap::{DefaultPlatform, Heap};
+pub use kind::{IntOr, Kind, Opt, Req, Tagged};
+pub use lock::Lock;
+pub use mutator::{Input, Mutator};
+pub use pin::{Pin, PinnedBuffer};
+pub use root::Root;
+pub use scope::{Cx, Full, Tx, View};
+pub use slot::Slot;
+pub use weak::{Ephemeron, Weak};
+
+/// Makes `'gc` invariant, so that no scope's brand converts to another's.
+type Brand<'gc> = core::marker::PhantomData<fn(&'gc ()) -> &'gc ()>;
+
+/// Names `T` invariantly, without owning one.
+type Invariant<T> = core::marker::PhantomData<fn(*const T) -> *const T>;

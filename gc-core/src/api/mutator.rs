@@ -1,0 +1,277 @@
+//! One user of a heap: the way into scopes, and to collecting.
+
+use super::{Brand, Cx, DefaultPlatform, Full, Heap, Tx};
+use crate::collect::{Corruption, Verified};
+use crate::collector::{
+    Balanced, Collector, Depth, Local, OutOfMemory, Recovery, Scope, WouldBlock,
+};
+use crate::host::Platform;
+use crate::space::Access;
+use crate::work::InsideScope;
+use core::fmt;
+use core::marker::PhantomData;
+use core::ptr::NonNull;
+use core::time::Duration;
+
+/// The work in one [`Mutator::step`]: about 100 µs.
+const STEP: usize = 8192;
+
+/// One CPU's, thread's or interrupt handler's access to a heap.
+///
+/// Objects are used inside *scopes*. Nothing moves or is freed while a scope is open, so a pause
+/// waits for the open ones; outside a scope, a mutator delays nothing. Only a
+/// [`Root`](crate::Root) or a [`Pin`](crate::Pin) outlives a scope.
+pub struct Mutator<C: Collector = Balanced, P: Platform = DefaultPlatform> {
+    local: NonNull<Local>,
+    heap: Heap<C, P>,
+}
+
+// SAFETY: the record belongs to whoever has the mutator, and is tied to no thread.
+unsafe impl<C: Collector, P: Platform> Send for Mutator<C, P> {}
+
+/// Pairs the platform's scope hooks, on unwinding too.
+struct Hooked<'a, P: Platform>(&'a P);
+
+impl<P: Platform> Drop for Hooked<'_, P> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0.leave_scope();
+    }
+}
+
+impl<C: Collector, P: Platform> Mutator<C, P> {
+    pub(super) fn attach(heap: Heap<C, P>) -> Result<Self, OutOfMemory> {
+        Ok(Self { local: heap.core().attach()?.into(), heap })
+    }
+
+    #[inline(always)]
+    pub(super) fn local(&self) -> &Local {
+        // SAFETY: the record lives until `drop`.
+        unsafe { self.local.as_ref() }
+    }
+
+    /// The heap that this mutator uses.
+    pub fn heap(&self) -> &Heap<C, P> {
+        &self.heap
+    }
+
+    /// Runs `body` in the open `scope`, between the platform's hooks.
+    #[inline(always)]
+    fn inside<R>(
+        &self,
+        scope: Scope<'_>,
+        body: impl for<'gc> FnOnce(&'gc mut Tx<'gc, C>) -> R,
+    ) -> R {
+        let platform = self.heap.platform();
+        platform.enter_scope();
+        // In this order, so that the scope has ended when preemption is allowed again.
+        let _guards = (scope, Hooked(platform));
+        // SAFETY: the scope is open until `body` returns, and the brand cannot leave it.
+        body(unsafe { Tx::of(self.local()) })
+    }
+
+    /// Opens a scope that reads and stores, but does not allocate. It waits out a pause.
+    #[inline]
+    pub fn enter<R>(&mut self, body: impl for<'gc> FnOnce(&'gc Cx<'gc, C>) -> R) -> R {
+        self.inside(self.local().enter(self.heap.platform().context()), |tx| body(tx.publish()))
+    }
+
+    /// Opens a scope that allocates, and then [publishes](Tx::publish) to store.
+    ///
+    /// Allocation never collects. If room runs out, `body` returns [`Full`] with `?`; the heap then
+    /// collects and **runs `body` again**. So whatever it does before it publishes, apart from
+    /// allocating and reading, may happen more than once. Collections that are due, and
+    /// destructors, run on the way in.
+    ///
+    /// ```
+    /// # use gc_core::{Bytes, Heap, Slot, Trace, host::Mmap};
+    /// #[derive(Trace)]
+    /// struct Job<'gc> {
+    ///     id: u64,
+    ///     next: Slot<'gc, Job<'gc>>,
+    /// }
+    ///
+    /// let heap: Heap = Heap::new(Mmap::new(), Bytes::mib(64))?;
+    /// let mut mutator = heap.mutator()?;
+    /// let head = mutator.run(|tx| tx.root(tx.alloc(Job { id: 0, next: Slot::null() })?))?;
+    /// mutator.run(|tx| {
+    ///     let head = head.get(tx);
+    ///     let job = tx.alloc(Job { id: 1, next: Slot::new(tx, head.next.get(tx)) })?;
+    ///     head.next.set(tx.publish(), Some(job));
+    ///     Ok(())
+    /// })?;
+    /// mutator.compact()?;
+    /// assert_eq!(mutator.enter(|cx| head.get(cx).next.get(cx).map(|job| job.id)), Some(1));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[inline]
+    pub fn run<R>(
+        &mut self,
+        body: impl for<'gc> Fn(&'gc mut Tx<'gc, C>) -> Result<R, Full<'gc>>,
+    ) -> Result<R, OutOfMemory> {
+        self.retry(|tx| body(tx).ok())
+    }
+
+    /// Like [`run`](Self::run), for a value that must be moved into the heap exactly once. `body`
+    /// can [take](Input::take) it after it has published; on an error it comes back.
+    ///
+    /// # Panics
+    ///
+    /// If `body` takes the input and then returns [`Full`] all the same.
+    #[inline]
+    pub fn run_with<I, R>(
+        &mut self,
+        input: I,
+        body: impl for<'gc, 'a> Fn(&'gc mut Tx<'gc, C>, Input<'gc, 'a, I>) -> Result<R, Full<'gc>>,
+    ) -> Result<R, (OutOfMemory, I)> {
+        let mut input = Some(input);
+        let result =
+            self.retry(|tx| body(tx, Input { value: &mut input, brand: PhantomData }).ok());
+        result.map_err(|error| (error, input.expect(TAKEN)))
+    }
+
+    #[inline(always)]
+    fn retry<R>(
+        &self,
+        mut attempt: impl for<'gc> FnMut(&'gc mut Tx<'gc, C>) -> Option<R>,
+    ) -> Result<R, OutOfMemory> {
+        let (local, platform) = (self.local(), self.heap.platform());
+        // One call of `attempt`, so that it is inlined; the state of recovery is made on demand.
+        let mut recovery = None;
+        let mut scope = local.enter_after_chores(platform.context());
+        loop {
+            if let Some(result) = self.inside(scope, &mut attempt) {
+                return Ok(result);
+            }
+            scope = Recovery::reenter(&mut recovery, local)?;
+        }
+    }
+
+    /// Like [`run`](Self::run), but it never waits for a pause, collects, calls the provider or
+    /// runs a destructor. It may use the heap's reserve. This is the way in for an interrupt
+    /// handler, through a mutator of its own.
+    pub fn try_run<R>(
+        &mut self,
+        body: impl for<'gc> FnOnce(&'gc mut Tx<'gc, C>) -> Result<R, Full<'gc>>,
+    ) -> Result<R, WouldBlock> {
+        /// Restores the mutator's rights, on unwinding too.
+        struct Hurried<'a>(&'a Local);
+
+        impl Drop for Hurried<'_> {
+            fn drop(&mut self) {
+                self.0.access.set(Access::Mutator);
+            }
+        }
+
+        let local = self.local();
+        let scope = local.try_enter(self.heap.platform().context()).ok_or(WouldBlock::Paused)?;
+        self.inside(scope, |tx| {
+            local.access.set(Access::Interrupt);
+            let _hurried = Hurried(local);
+            body(tx).map_err(|_| WouldBlock::Full)
+        })
+    }
+
+    fn collect_to(&mut self, depth: Depth) -> Result<(), InsideScope> {
+        self.local().attendee.park();
+        self.heap.core().collect(depth)?;
+        self.local().run_destructors_unless_explicit();
+        Ok(())
+    }
+
+    /// Collects the young generation now.
+    pub fn collect_young(&mut self) -> Result<(), InsideScope> {
+        self.collect_to(Depth::Young)
+    }
+
+    /// Collects everything now, in one pause, and runs the destructors. Objects stay where they are.
+    pub fn collect(&mut self) -> Result<(), InsideScope> {
+        self.collect_to(Depth::Full)
+    }
+
+    /// Like [`collect`](Self::collect), and slides the survivors together to free whole regions.
+    pub fn compact(&mut self) -> Result<(), InsideScope> {
+        self.collect_to(Depth::Compact)
+    }
+
+    /// Starts a cycle of the old generation, unless one is under way. [`step`](Self::step) carries
+    /// it on; [`Throughput`](crate::Throughput) runs all of it here.
+    pub fn start_cycle(&mut self) -> Result<(), InsideScope> {
+        self.local().attendee.park();
+        self.heap.core().start_cycle()
+    }
+
+    /// Finishes the cycle that is under way, if any, in one pause.
+    pub fn finish_cycle(&mut self) -> Result<(), InsideScope> {
+        self.collect_to(Depth::Finish)
+    }
+
+    /// Lends this CPU for a short while: to another's pause, or to a concurrent cycle, which it
+    /// moves on by at most one phase. False if there is nothing to do just now.
+    ///
+    /// A lent CPU runs `loop { if !mutator.step() { mutator.wait_for_work(None) } }`.
+    pub fn step(&mut self) -> bool {
+        self.local().step(STEP, false)
+    }
+
+    /// Sleeps, through [`Platform::wait`], until [`step`](Self::step) may have something to do. It
+    /// may return early.
+    pub fn wait_for_work(&mut self, timeout: Option<Duration>) {
+        self.local().wait_for_work(timeout, || false);
+    }
+
+    /// Uncommits the regions that have been unused for the delay, and compacts a heap that has gone
+    /// quiet. Returns how long until it next has work: `None` if it has none until the heap is used
+    /// again, or if the platform has no clock.
+    pub fn maintain(&mut self) -> Option<Duration> {
+        self.local().maintain()
+    }
+
+    /// Runs the destructors of the objects found dead so far, and returns how many.
+    pub fn run_destructors(&mut self) -> usize {
+        self.local().run_destructors()
+    }
+
+    /// Checks the whole heap, in a pause.
+    ///
+    /// # Panics
+    ///
+    /// Inside another mutator's scope.
+    pub fn verify(&mut self) -> Result<Verified, Corruption> {
+        self.local().attendee.park();
+        self.heap.core().verify().expect("`verify` was called inside a scope")
+    }
+}
+
+impl<C: Collector, P: Platform> Drop for Mutator<C, P> {
+    fn drop(&mut self) {
+        // SAFETY: the record is ours, and `heap` keeps its memory until after this.
+        unsafe { Local::detach(self.local.as_ptr()) }
+    }
+}
+
+impl<C: Collector, P: Platform> fmt::Debug for Mutator<C, P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Mutator").field("heap", &self.heap).finish_non_exhaustive()
+    }
+}
+
+const TAKEN: &str = "a scope took its input and then returned `Full`";
+
+/// The input of [`Mutator::run_with`].
+pub struct Input<'gc, 'a, I> {
+    value: &'a mut Option<I>,
+    brand: Brand<'gc>,
+}
+
+impl<'gc, I> Input<'gc, '_, I> {
+    /// Looks at the value, to see how much to allocate for it.
+    pub fn peek(&self) -> &I {
+        self.value.as_ref().expect(TAKEN)
+    }
+
+    /// Takes the value. The `Cx` shows that the scope will not run again.
+    pub fn take<C>(self, _published: &Cx<'gc, C>) -> I {
+        self.value.take().expect(TAKEN)
+    }
+}

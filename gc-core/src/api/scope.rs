@@ -1,0 +1,120 @@
+//! What a scope's body is handed: the right to read, to allocate, or to store.
+
+use super::{Brand, Gc, Pointee};
+use crate::base::{Address, Bytes};
+use crate::collector::{Balanced, Local, Stationary};
+use core::cell::UnsafeCell;
+use core::marker::{PhantomData, PhantomPinned};
+use core::ops::Deref;
+
+/// The right to read slots and roots, in the scope `'gc`. [`Tx`] and [`Cx`] both lend one.
+// It has no bytes: its address is that of the mutator's record. The first two fields keep the
+// compiler from assuming anything of the memory there, and the type from crossing threads.
+#[repr(transparent)]
+pub struct View<'gc, C = Balanced>(
+    UnsafeCell<PhantomData<*const ()>>,
+    PhantomPinned,
+    Brand<'gc>,
+    PhantomData<C>,
+);
+
+/// The right to read and to allocate. The scope may yet run again, so it cannot store.
+#[repr(transparent)]
+pub struct Tx<'gc, C = Balanced>(View<'gc, C>);
+
+/// The right to read and to store. It cannot allocate, so the scope will not run again.
+#[repr(transparent)]
+pub struct Cx<'gc, C = Balanced>(View<'gc, C>);
+
+/// Room ran out. Return it from the scope, with `?`, to have the heap collect and try again.
+// No `Debug`, so that `unwrap` does not compile: this is routine, and must reach `run`.
+pub struct Full<'gc>(Brand<'gc>);
+
+impl<'gc, C> View<'gc, C> {
+    #[inline(always)]
+    pub(super) fn local(&self) -> &Local {
+        // SAFETY: `Tx::of` is the only source of views, and it exposed the record's address.
+        unsafe { &*Address::of(self).pointer() }
+    }
+
+    /// Whether a pause is waiting for this scope, or a collection is due. A long loop should then
+    /// save its state in roots, end the scope, and open another.
+    #[inline]
+    pub fn should_yield(&self) -> bool {
+        self.local().attendee.should_yield()
+    }
+
+    /// Says that a new object owns `size` bytes outside the heap, which only its destructor frees.
+    /// Collections then come as if the heap had allocated that much.
+    pub fn charge_external(&self, size: Bytes) {
+        self.local().core.charge_external(self.local(), size);
+    }
+
+    /// The hash that [`Tx::identity_hash`] would give, if the object has one yet. An object with
+    /// none is in no table that is keyed by identity.
+    #[inline]
+    pub fn known_identity_hash<T: ?Sized>(&self, gc: Gc<'gc, T>) -> Option<usize> {
+        // An identity never moves, so its address serves; it is mixed so that every bit counts.
+        let mixed = Address::of(gc.object().header().entry()?)
+            .0
+            .wrapping_mul(0x9E37_79B9_7F4A_7C15_u64 as usize);
+        Some(mixed ^ mixed >> (usize::BITS / 2))
+    }
+}
+
+impl<'gc> View<'gc, Stationary> {
+    /// Where an object is, and stays for as long as it lives.
+    #[inline]
+    pub fn address_of<T: ?Sized + Pointee + 'gc>(&self, gc: Gc<'gc, T>) -> *const T {
+        Gc::into_ref(gc)
+    }
+}
+
+impl<'gc, C> Tx<'gc, C> {
+    /// # Safety
+    ///
+    /// `local` has a scope open for all of `'gc`, which names no other scope.
+    #[inline(always)]
+    pub(super) unsafe fn of(local: &Local) -> &'gc mut Self {
+        // SAFETY: any aligned address holds a value of no size.
+        unsafe { &mut *Address::of(local).pointer() }
+    }
+
+    /// Ends allocating and begins storing.
+    #[inline(always)]
+    pub fn publish(&'gc mut self) -> &'gc Cx<'gc, C> {
+        self.repeatable()
+    }
+
+    /// Stores without ending allocation. The scope may still run again, so use this only on objects
+    /// that this scope made, or for stores that do no harm twice.
+    #[inline(always)]
+    pub fn repeatable(&self) -> &Cx<'gc, C> {
+        // SAFETY: both are transparent around a `View`.
+        unsafe { &*(&raw const *self).cast() }
+    }
+}
+
+impl<'gc, C> Deref for Tx<'gc, C> {
+    type Target = View<'gc, C>;
+    #[inline(always)]
+    fn deref(&self) -> &View<'gc, C> {
+        &self.0
+    }
+}
+
+impl<'gc, C> Deref for Cx<'gc, C> {
+    type Target = View<'gc, C>;
+    #[inline(always)]
+    fn deref(&self) -> &View<'gc, C> {
+        &self.0
+    }
+}
+
+impl Full<'_> {
+    /// Only for a mutator whose allocation has just failed.
+    #[inline(always)]
+    pub(super) fn new() -> Self {
+        Self(PhantomData)
+    }
+}

@@ -1,0 +1,176 @@
+//! What a mutator does, besides the access itself, to keep the collector informed.
+//!
+//! Every store makes one test: is the distance between the slot and its target, by exclusive or,
+//! under `quiet`? The collector sets that number at each pause:
+//!
+//! | `quiet` | When | Stores that go out of line |
+//! |---|---|---|
+//! | all ones | nothing is young or a candidate, and no marking | none |
+//! | a region's size | no marking | those that cross regions |
+//! | zero | marking | all |
+//!
+//! Out of line are the snapshot, incremental-update and card barriers. None of them has a fence:
+//! the collector reads a log only after its owner has handed it over.
+
+mod locks;
+
+use crate::base::{Bytes, Span};
+use crate::collect::{Marking, Notes, Parts};
+use crate::object::{Object, RawSlot, Word};
+use crate::space::Flags;
+use core::cell::Cell;
+
+#[repr(C)]
+pub(crate) struct Barrier {
+    quiet: Cell<usize>,
+    /// The marking that goes on beside this mutator; `Stopped` for none.
+    marking: Cell<Marking>,
+    /// The regions into which slots must be remembered; empty if there are none.
+    watched: Cell<Flags>,
+    open_locks: locks::OpenLocks,
+    notes: Notes,
+    parts: &'static Parts,
+}
+
+impl Barrier {
+    pub(crate) fn new(parts: &'static Parts) -> Self {
+        Self {
+            quiet: Cell::new(0),
+            marking: Cell::new(Marking::Stopped),
+            watched: Cell::new(Flags::empty()),
+            open_locks: locks::OpenLocks::default(),
+            notes: Notes::default(),
+            parts,
+        }
+    }
+
+    /// Adopts the state that the last pause left. `any_watched` if a region may be.
+    pub(crate) fn refresh(&self, any_watched: bool) {
+        let marking = self.parts.is_marking();
+        self.marking.set(if marking { self.parts.marking } else { Marking::Stopped });
+        self.watched.set(if any_watched { self.parts.watched() } else { Flags::empty() });
+        let crossing = if any_watched { self.parts.space.geometry.region } else { Bytes::MAX };
+        self.quiet.set(if marking { 0 } else { crossing.0 });
+    }
+
+    pub(crate) fn flush(&self) {
+        self.notes.flush(self.parts);
+    }
+
+    /// Whether no store needs a barrier.
+    #[inline(always)]
+    pub(crate) fn is_off(&self) -> bool {
+        self.quiet.get() == usize::MAX
+    }
+
+    /// Stores `word`, which refers to `target` if to anything.
+    #[inline(always)]
+    pub(crate) fn store(&self, slot: RawSlot, word: Word, target: Option<Object>) {
+        if target.map_or(0, |target| slot.address().0 ^ target.address().0) < self.quiet.get() {
+            slot.store(word);
+        } else {
+            self.store_slowly(slot, word);
+        }
+    }
+
+    #[inline(never)]
+    fn store_slowly(&self, slot: RawSlot, word: Word) {
+        // Racing stores may see the same old value, but one of them sees the snapshot's.
+        let old = slot.load();
+        slot.store(word);
+        self.replaced(slot, old, word);
+    }
+
+    /// `slot`, which may lie outside the heap, has gone from `old` to `new`.
+    #[inline(always)]
+    pub(crate) fn replaced(&self, slot: RawSlot, old: Word, new: Word) {
+        if let (Marking::Snapshot, Some(old)) = (self.marking.get(), old.object()) {
+            self.notes.shade(self.parts, old);
+        }
+        let map = &self.parts.space.map;
+        let Some(target) = new.object() else { return };
+        let flags = map.flags(target.address());
+        if flags.intersects(self.watched.get()) || self.marking.get() == Marking::Incremental {
+            // A slot that led to a young object is remembered already.
+            let young = |object: Object| map.flags(object.address()).contains(Flags::YOUNG);
+            if self.is_old(slot)
+                && !(flags.contains(Flags::YOUNG) && old.object().is_some_and(young))
+            {
+                self.note(self.open_locks.holder_of(slot), target, flags);
+            }
+        }
+    }
+
+    /// Whether `slot` lies in an old object, and not in a young one or on a stack.
+    #[inline(always)]
+    fn is_old(&self, slot: RawSlot) -> bool {
+        let map = &self.parts.space.map;
+        map.heap.contains(slot.address()) && map.flags(slot.address()).contains(Flags::OLD)
+    }
+
+    /// Whether stores into the object that holds `slot` need no barrier.
+    #[inline]
+    pub(crate) fn is_off_for(&self, slot: RawSlot) -> bool {
+        self.is_off() || self.marking.get() != Marking::Snapshot && !self.is_old(slot)
+    }
+
+    /// The old `holder` now leads to `target`, whose region has `flags`.
+    #[inline(never)]
+    fn note(&self, holder: RawSlot, target: Object, flags: Flags) {
+        if flags.intersects(self.watched.get()) {
+            self.notes.remember(self.parts, holder, target, flags);
+        } else if self.marking.get() == Marking::Incremental
+            && (flags.contains(Flags::CANDIDATE) || !self.parts.space.marks().get(target.address()))
+        {
+            self.parts.revisit(Span::at(holder.address(), Bytes::WORD));
+        }
+    }
+
+    /// Keeps alive an object that was read from outside the marker's view: a root or a weak slot.
+    #[inline(always)]
+    pub(crate) fn keep_alive(&self, object: Object) {
+        if self.marking.get() != Marking::Stopped {
+            self.shade(object);
+        }
+    }
+
+    #[inline(never)]
+    fn shade(&self, object: Object) {
+        if !self.parts.space.marks().get(object.address()) {
+            self.notes.shade(self.parts, object);
+        }
+    }
+
+    /// Pays what initialisation owes for the objects in `span`, which were born old.
+    #[inline]
+    pub(crate) fn adopt(&self, span: Span) {
+        let mut next = span.start;
+        while next < span.end && !self.watched.get().is_empty() {
+            // SAFETY: a sealed span is objects end to end.
+            let object = unsafe { Object::at(next) };
+            self.remember_slots(object);
+            next = next + object.size(object.shape());
+        }
+    }
+
+    /// The same for one object that was filled after its buffer may have been sealed.
+    #[inline]
+    pub(crate) fn adopt_late(&self, object: Object) {
+        if !self.is_off() && self.parts.space.map.flags(object.address()).contains(Flags::OLD) {
+            self.parts.revisit(Span::at(object.address(), object.size(object.shape())));
+            self.remember_slots(object);
+        }
+    }
+
+    #[inline(never)]
+    fn remember_slots(&self, object: Object) {
+        object.each_slot(|holder| {
+            holder.each_reference(|_, target| {
+                let flags = self.parts.space.map.flags(target.address());
+                if flags.intersects(self.watched.get()) {
+                    self.notes.remember(self.parts, holder, target, flags);
+                }
+            });
+        });
+    }
+}

@@ -1,0 +1,102 @@
+//! Marking the old generation and clearing what it finds dead, in steps that any worker can take:
+//! in a pause, between allocations, or beside the mutators.
+//!
+//! Marking begins and ends with the young generation empty. So whatever is young meanwhile is
+//! newer than the marking, and no young log outlives the objects that it names.
+
+use super::trace::{Masks, Tracer};
+use super::{Parts, Phase};
+use crate::space::Flags;
+use crate::work::Shift;
+use core::sync::atomic::Ordering::Relaxed;
+
+impl Parts {
+    /// In a pause, with the young generation empty.
+    pub(crate) fn begin_marking(&self, clear_soft: bool) {
+        self.clear_soft.store(clear_soft, Relaxed);
+        self.old.grey_passes.store(0, Relaxed);
+        self.handles.start_pass();
+        self.set_phase(Phase::Marking);
+    }
+
+    /// Works on the present phase; true if this worker found no more to do.
+    pub(crate) fn work(&self, shift: &mut Shift<'_>) -> bool {
+        let remember = Flags::CANDIDATE;
+        let tracer = |mark| {
+            Tracer::new(self, &self.old, Masks { copy: Flags::empty(), mark, remember }, shift)
+        };
+        match self.phase() {
+            phase @ (Phase::Marking | Phase::Resurrecting) => {
+                let mut tracer = tracer(Flags::OLD);
+                tracer.clear_soft = self.clear_soft.load(Relaxed);
+                let visit = if phase == Phase::Marking {
+                    Tracer::visit_roots
+                } else {
+                    Tracer::visit_watches
+                };
+                let mut roots = |tracer: &mut _| {
+                    self.handles.next_in_pass().map(|block| visit(tracer, block)).is_some()
+                };
+                tracer.drain(shift, &mut roots, &mut |_| true)
+            }
+            Phase::Clearing => {
+                let mut tracer = tracer(Flags::empty());
+                while tracer.settle_reference() || self.settle_next_block(&mut tracer) {
+                    if !tracer.report(shift) {
+                        return false;
+                    }
+                }
+                true
+            }
+            Phase::Sweeping => {
+                core::iter::from_fn(|| self.sweep_next()).all(|work| shift.proceed(work))
+            }
+            Phase::Idle | Phase::Evacuating => true,
+        }
+    }
+
+    fn settle_next_block(&self, tracer: &mut Tracer<'_>) -> bool {
+        let Some(block) = self.handles.next_in_pass() else { return false };
+        tracer.settle_handles(block);
+        self.handles.settle_swept(&self.space, block, !self.tracking.load(Relaxed));
+        true
+    }
+
+    /// Whether the present phase has work that nobody holds.
+    pub(crate) fn has_work(&self) -> bool {
+        match self.phase() {
+            Phase::Marking | Phase::Resurrecting => {
+                self.old.has_work(&self.space) || !self.handles.pass_is_over()
+            }
+            Phase::Clearing => *self.old.discovered.lock() != 0 || !self.handles.pass_is_over(),
+            Phase::Sweeping => self.sweep.load(Relaxed) < self.space.extent(),
+            Phase::Idle | Phase::Evacuating => false,
+        }
+    }
+
+    /// How many passes over grey cards this marking has begun.
+    pub(crate) fn precleanings(&self) -> usize {
+        self.old.grey_passes.load(Relaxed)
+    }
+
+    /// In a pause, with no work left: moves from a phase of marking or clearing to the next.
+    pub(crate) fn next_phase(&self) {
+        let next = match self.phase() {
+            Phase::Marking if self.handles.has_watches() => Phase::Resurrecting,
+            Phase::Marking | Phase::Resurrecting => {
+                self.space.flip_bitmaps();
+                self.supply.forget_holes();
+                self.supply.epoch.fetch_add(1, Relaxed);
+                Phase::Clearing
+            }
+            _ => {
+                self.sweep.store(0, Relaxed);
+                self.counters.live.store(0, Relaxed);
+                self.counters.dark.store(0, Relaxed);
+                return self.set_phase(Phase::Sweeping);
+            }
+        };
+        self.handles.start_pass();
+        self.set_phase(next);
+    }
+}

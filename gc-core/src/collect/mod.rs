@@ -1,0 +1,20 @@
+//! The mechanisms of collection. They decide nothing: a collector says which to run, and when.
+
+mod compact;
+mod copy;
+mod mark;
+mod notes;
+mod parts;
+mod roots;
+mod slide;
+mod sweep;
+mod trace;
+mod verify;
+mod weak;
+mod young;
+
+pub(crate) use notes::Notes;
+pub use parts::{Faults, Phase};
+pub(crate) use parts::{Marking, Parts};
+pub use verify::{Corruption, Verified};
+pub(crate) use young::YoungPlan;

@@ -1,0 +1,385 @@
+//! The one trace loop.
+//!
+//! For each reference, the flags of its target's region say what to do: copy the target, mark it
+//! where it is, or leave it; and whether to remember the slot. Young collections, mixed ones and
+//! the marking of the old generation differ only in those masks and in where their roots come from.
+//!
+//! When a work list is full, the object is marked and its card made grey. Grey cards are scanned
+//! once the lists are empty, so the extra work follows the overflow and not the size of the heap.
+
+use super::copy::Copier;
+use super::{Notes, Parts};
+use crate::base::{Address, Bytes, Span, prefetch};
+use crate::host::{Masked, Platform};
+use crate::object::{Form, Header, Object, RawSlot, Shape, SlotMap};
+use crate::space::{Bitmap, Chain, Flags, Map, Space};
+use crate::work::{Pool, Shift, Stack};
+use core::mem;
+use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicBool, AtomicUsize};
+
+// A task is an address with one of these in its low bits.
+/// An object to mark, and to scan if nobody has.
+const MARK: usize = 0;
+/// An object that was copied or marked already.
+const SCAN: usize = 1;
+/// Where to go on in a large array.
+const RESUME: usize = 2;
+const KIND: usize = 3;
+
+/// How much of a large array one task scans.
+const SLICE: Bytes = Bytes::words(512);
+/// How many objects are being fetched while one is marked.
+const AHEAD: usize = 16;
+/// The work between two looks at the shift.
+const QUANTUM: usize = 256;
+
+/// What the workers of one trace share.
+pub(crate) struct Trace {
+    pub(super) pool: Pool,
+    /// The chain of weak references whose referents were not yet reached.
+    pub(super) discovered: Masked<usize>,
+    /// A card became grey since the present pass over them began.
+    grey: AtomicBool,
+    /// The next region of that pass.
+    next_grey: AtomicUsize,
+    /// How many such passes have begun.
+    pub(super) grey_passes: AtomicUsize,
+}
+
+impl Trace {
+    pub(super) fn new(platform: &'static dyn Platform, tasks: Chain) -> Self {
+        Self {
+            pool: Pool::new(platform, tasks),
+            discovered: Masked::new(platform, 0),
+            grey: AtomicBool::new(false),
+            next_grey: AtomicUsize::new(usize::MAX),
+            grey_passes: AtomicUsize::new(0),
+        }
+    }
+
+    /// Release: pairs with the swap that begins a pass.
+    #[inline]
+    pub(super) fn make_grey(&self, space: &Space, span: Span) {
+        space.make_grey(span);
+        self.grey.store(true, Release);
+    }
+
+    /// Marks `object`, for which no list had room.
+    #[cold]
+    pub(super) fn overflow(&self, parts: &Parts, object: Object, shared: bool) -> Bytes {
+        parts.counters.overflows.fetch_add(1, Relaxed);
+        let size = object.size(object.shape());
+        if !parts.space.marks().set(parts.space.bits_of(object.address(), size), shared) {
+            return Bytes::ZERO;
+        }
+        let whole = size > parts.space.geometry.large() && !object.shape().is_leaf();
+        self.make_grey(
+            &parts.space,
+            Span::at(object.address(), if whole { size } else { Bytes::WORD }),
+        );
+        size
+    }
+
+    /// Whether a worker with nothing to do would find something, roots apart.
+    pub(super) fn has_work(&self, space: &Space) -> bool {
+        self.pool.len() != 0
+            || self.grey.load(Acquire)
+            || self.next_grey.load(Relaxed) < space.extent()
+    }
+}
+
+/// What to do with a reference, by the flags of its target's region.
+#[derive(Clone, Copy)]
+pub(super) struct Masks {
+    pub(super) copy: Flags,
+    pub(super) mark: Flags,
+    pub(super) remember: Flags,
+}
+
+/// One worker's part in a trace. Dropping it hands over all that it holds.
+pub(super) struct Tracer<'a> {
+    pub(super) parts: &'a Parts,
+    pub(super) trace: &'a Trace,
+    pub(super) map: Map,
+    pub(super) marks: Bitmap,
+    pub(super) masks: Masks,
+    pub(super) shared: bool,
+    pub(super) clear_soft: bool,
+    /// Since the last look at the shift.
+    pub(super) work: usize,
+    reported: usize,
+    /// The size of what this worker marked in place.
+    pub(super) marked: Bytes,
+    pub(super) notes: Notes,
+    pub(super) copier: Copier,
+    stack: Stack<'a>,
+    /// Tasks on their way from the stack, while their objects are fetched: `ring[head..tail]`.
+    ring: [usize; AHEAD],
+    head: usize,
+    tail: usize,
+}
+
+impl<'a> Tracer<'a> {
+    pub(super) fn new(parts: &'a Parts, trace: &'a Trace, masks: Masks, shift: &Shift<'_>) -> Self {
+        Self {
+            parts,
+            trace,
+            map: parts.space.map,
+            marks: parts.space.marks(),
+            masks,
+            shared: shift.shared,
+            clear_soft: false,
+            work: 0,
+            reported: 0,
+            marked: Bytes::ZERO,
+            notes: Notes::default(),
+            copier: Copier::default(),
+            stack: Stack::new(&parts.space, &trace.pool, parts.stack_limit()),
+            ring: [0; AHEAD],
+            head: 0,
+            tail: 0,
+        }
+    }
+
+    /// Traces until there is no work (true), or the shift ends, or `wanted` says no.
+    ///
+    /// `roots` visits a few more roots, and says whether there were any.
+    pub(super) fn drain(
+        &mut self,
+        shift: &mut Shift<'_>,
+        roots: &mut dyn FnMut(&mut Self) -> bool,
+        wanted: &mut dyn FnMut(&mut Self) -> bool,
+    ) -> bool {
+        loop {
+            let more =
+                self.run(true) || self.stack.steal() || roots(self) || self.scan_grey_region();
+            if !(self.report(shift) && wanted(self)) {
+                while self.run(false) {}
+                return false;
+            }
+            if self.shared {
+                self.stack.share();
+            }
+            if !more && !shift.wait_for(|| self.trace.has_work(&self.parts.space)) {
+                return true;
+            }
+        }
+    }
+
+    /// Counts the work since the last call; false if the shift is over.
+    pub(super) fn report(&mut self, shift: &mut Shift<'_>) -> bool {
+        self.reported = self.reported.wrapping_add(self.work);
+        let proceed = shift.proceed(mem::take(&mut self.work));
+        self.shared = shift.shared;
+        proceed
+    }
+
+    /// Does a quantum of tasks, or without `refill` only those in the ring; true if any is left.
+    fn run(&mut self, refill: bool) -> bool {
+        let end = self.work + QUANTUM;
+        while self.work < end {
+            if refill
+                && self.tail - self.head < AHEAD
+                && let Some(task) = self.stack.pop()
+            {
+                if task & KIND == MARK {
+                    prefetch(Address(task));
+                    self.ring[self.tail % AHEAD] = task;
+                    self.tail += 1;
+                } else {
+                    // A copy is in the cache already, and depth first keeps families together.
+                    self.resume(task);
+                }
+            } else if self.head != self.tail {
+                // SAFETY: a task to mark is an object's address.
+                let object = unsafe { Object::at(Address(self.ring[self.head % AHEAD])) };
+                self.head += 1;
+                self.mark(object);
+            } else {
+                return false;
+            }
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn mark(&mut self, object: Object) {
+        self.work += 1;
+        let header = object.header();
+        let shape = header.plain().shape();
+        let size = object.size(shape);
+        if self.marks.set(self.parts.space.bits_of(object.address(), size), self.shared) {
+            self.marked += size;
+            self.scan(object, header);
+        }
+    }
+
+    #[inline(always)]
+    fn resume(&mut self, task: usize) {
+        self.work += 1;
+        let address = Address(task & !KIND);
+        if task & KIND == SCAN {
+            // SAFETY: a task to scan is an object's address.
+            let object = unsafe { Object::at(address) };
+            self.scan(object, object.header());
+        } else {
+            // SAFETY: a large object starts its run.
+            let array = unsafe { Object::at(self.map.head(self.map.region(address)).start) };
+            self.scan_slice(array, array.shape(), address);
+        }
+    }
+
+    #[inline(always)]
+    fn scan(&mut self, object: Object, header: Header) {
+        if header.is_ordinary() {
+            let shape = header.shape();
+            if let (true, SlotMap::Words(map)) = (shape.simple, shape.slots) {
+                return RawSlot::each_in(object.address() + Bytes::WORD, map, |slot| {
+                    self.visit(slot)
+                });
+            } else if shape.is_leaf() {
+                return;
+            }
+        }
+        self.scan_unusual(object, None);
+    }
+
+    /// Scans any object; of a large array, only `window` if there is one.
+    #[inline(never)]
+    fn scan_unusual(&mut self, object: Object, window: Option<Span>) {
+        if let Some(identity) = object.header().entry() {
+            self.wake_ephemerons(identity);
+        }
+        let header = object.header().plain();
+        let shape = header.shape();
+        let size = object.size(shape);
+        match (shape.form, window) {
+            _ if header.is_inert() || shape.is_leaf() => {}
+            (Form::Weak | Form::Soft | Form::Ephemeron, _) => {
+                self.scan_reference(object, shape.form)
+            }
+            (Form::Array, None) if size > self.parts.space.geometry.large() => {
+                self.scan_slice(object, shape, object.address());
+            }
+            _ => {
+                self.scan_window(object, shape, window.unwrap_or(Span::at(object.address(), size)))
+            }
+        }
+    }
+
+    /// Scans a large array a slice at a time, so that workers can share it and steps stay short.
+    fn scan_slice(&mut self, array: Object, shape: &Shape, start: Address) {
+        let end = array.address() + array.size(shape);
+        let rest = Span { start: start + SLICE.max(shape.stride.align_up(Bytes::WORD)), end };
+        if !rest.is_empty() && !self.stack.push(rest.start.0 | RESUME) {
+            self.trace.make_grey(&self.parts.space, rest);
+        }
+        self.scan_window(array, shape, Span { start, end: rest.start.min(end) });
+    }
+
+    /// Visits the slots of `object` near `window`, all as strong.
+    pub(super) fn scan_window(&mut self, object: Object, shape: &Shape, window: Span) {
+        self.work += window.size().0 / Bytes::words(4).0;
+        object.each_slot_near(shape, window, |slot| self.visit(slot));
+    }
+
+    #[inline(always)]
+    pub(super) fn visit(&mut self, slot: RawSlot) {
+        let word = slot.load();
+        if let Some(target) = word.object() {
+            self.visit_under(slot, slot, target);
+        } else if word.is_lock() {
+            self.visit_lock(slot);
+        }
+    }
+
+    #[inline(never)]
+    fn visit_lock(&mut self, lock: RawSlot) {
+        lock.each_reference(|slot, target| self.visit_under(lock, slot, target));
+    }
+
+    /// Follows `slot`, which is remembered, if at all, as `holder`: invariant `lock-not-slot`.
+    #[inline(always)]
+    fn visit_under(&mut self, holder: RawSlot, slot: RawSlot, target: Object) {
+        let (target, flags) = self.reach(slot, target);
+        if flags.intersects(self.masks.remember)
+            && !self.map.flags(holder.address()).contains(Flags::YOUNG)
+        {
+            self.remember(holder, target, flags);
+        }
+    }
+
+    #[inline(never)]
+    fn remember(&mut self, holder: RawSlot, target: Object, flags: Flags) {
+        self.notes.remember(self.parts, holder, target, flags);
+    }
+
+    /// Keeps the `target` of `slot` alive. Returns where it is now, and that region's flags.
+    #[inline(always)]
+    pub(super) fn reach(&mut self, slot: RawSlot, target: Object) -> (Object, Flags) {
+        let flags = self.map.flags(target.address());
+        if flags.intersects(self.masks.mark) {
+            if !self.marks.get(target.address()) {
+                self.push_to_mark(target);
+            }
+        } else if flags.intersects(self.masks.copy) {
+            let copy = self.evacuate(slot, target, flags);
+            return (copy, self.map.flags(copy.address()));
+        }
+        (target, flags)
+    }
+
+    #[inline(always)]
+    pub(super) fn push_to_mark(&mut self, object: Object) {
+        if !self.stack.push(object.address().0 | MARK) {
+            self.marked += self.trace.overflow(self.parts, object, self.shared);
+        }
+    }
+
+    /// False if there is no room. After true, the next `unpush` takes the task back.
+    #[inline(always)]
+    pub(super) fn push_to_scan(&mut self, object: Object) -> bool {
+        self.stack.push(object.address().0 | SCAN)
+    }
+
+    pub(super) fn unpush(&mut self) {
+        self.stack.pop();
+    }
+
+    /// Scans the grey cards of one region; false if no pass is under way and none is needed.
+    fn scan_grey_region(&mut self) -> bool {
+        let (trace, space) = (self.trace, &self.parts.space);
+        let next = |number: usize| (number < space.extent()).then(|| number + 1);
+        let Ok(number) = trace.next_grey.fetch_update(Relaxed, Relaxed, next) else {
+            // Acquire, here and in the two swaps below: pairs with `make_grey`.
+            let again = trace.grey.load(Relaxed) && trace.grey.swap(false, AcqRel);
+            if again {
+                trace.next_grey.store(0, Relaxed);
+                trace.grey_passes.fetch_add(1, Relaxed);
+            }
+            return again;
+        };
+        let region = self.map.region_number(number);
+        let ours = self.map.flags(region.start).intersects(self.masks.copy | self.masks.mark);
+        if ours && region.grey.load(Relaxed) && region.grey.swap(false, AcqRel) {
+            let grey = self.map.grey;
+            let take =
+                |card| grey.card(card).load(Relaxed) != 0 && grey.card(card).swap(0, AcqRel) != 0;
+            self.work += QUANTUM;
+            space.each_on_cards(region, self.marks, take, &mut |object, window| {
+                self.work += 1;
+                self.scan_unusual(object, Some(window));
+            });
+        }
+        true
+    }
+}
+
+impl Drop for Tracer<'_> {
+    fn drop(&mut self) {
+        self.copier.retire(self.parts);
+        self.notes.flush(self.parts);
+        self.parts.counters.visits.fetch_add(self.reported.wrapping_add(self.work), Relaxed);
+    }
+}

@@ -1,0 +1,327 @@
+//! A young collection, which may take some old candidates along: a mixed collection.
+//!
+//! Survivors are copied, or marked where they are and their regions promoted. Marking in place can
+//! be given up part-way, which promotes everything untraced; so no nursery need make a pause long.
+
+use super::trace::{Masks, Trace, Tracer};
+use super::{Marking, Parts};
+use crate::allocate::{Generation, Survey};
+use crate::base::list::List;
+use crate::base::{Address, Bytes, prefetch};
+use crate::host::Masked;
+use crate::object::{Entry, Header, RawSlot, Role};
+use crate::space::{Chain, Flags, HandleBlock, Region};
+use crate::work::{Pool, Shift};
+use core::mem;
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicBool, AtomicUsize};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct YoungPlan {
+    /// `None` to copy. Otherwise mark in place, and give up once this much has survived.
+    pub(crate) in_place: Option<Bytes>,
+    /// The age at which objects are promoted; `None` to leave nothing young, not even the newest.
+    pub(crate) tenure: Option<u8>,
+    pub(crate) survivor_limit: Bytes,
+    /// About how much survived last time.
+    pub(crate) history: Bytes,
+}
+
+/// What a young collection found.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Young {
+    /// The size of the young objects before, and of those that survived.
+    pub(crate) before: Bytes,
+    pub(crate) survived: Bytes,
+    /// The size of those that were copied, by age.
+    pub(crate) by_age: [Bytes; Header::MAX_AGE as usize + 1],
+    /// The size of the old objects that were copied.
+    pub(crate) evacuated: Bytes,
+    pub(crate) gave_up: bool,
+}
+
+struct Collection<'a> {
+    parts: &'a Parts,
+    plan: YoungPlan,
+    trace: Trace,
+    // The roots: watched handles, the young log, the candidates' logs, and dirty cards.
+    next_block: Masked<Option<&'static HandleBlock>>,
+    logs: [Pool; 2],
+    dirt: Option<u8>,
+    next_dirty: AtomicUsize,
+    marked: AtomicUsize,
+    gave_up: AtomicBool,
+    found: Masked<Young>,
+}
+
+impl Parts {
+    /// In a pause: collects the young generation and `candidates`. Those of them that end up
+    /// empty are left in that list, and must not be reused while other candidates remain.
+    pub(crate) fn collect_young(&self, plan: YoungPlan, candidates: &mut List<Region>) -> Young {
+        let (space, platform) = (&self.space, self.space.platform);
+        let mut regions = self.supply.take_young(space);
+        self.supply.take_allocated(Generation::Survivor);
+        let before = regions.iter().map(|region| self.condemn_young(region, &plan)).sum();
+        let mut incoming = Chain::default();
+        while let Some(candidate) = candidates.pop_front() {
+            incoming.append(self.remembered.take_incoming(candidate));
+            space.map.set_flags(
+                candidate,
+                (space.map.flags(candidate.start) - Flags::CANDIDATE) | Flags::MOVING,
+            );
+            regions.push_back(candidate);
+        }
+        let (log, dirt) = self.remembered.take_young();
+        let collection = Collection {
+            parts: self,
+            plan,
+            trace: Trace::new(platform, Chain::default()),
+            next_block: Masked::new(platform, self.handles.after(None, true)),
+            logs: [log, incoming].map(|log| Pool::new(platform, log)),
+            dirt,
+            next_dirty: AtomicUsize::new(0),
+            marked: AtomicUsize::new(0),
+            gave_up: AtomicBool::new(plan.in_place == Some(Bytes::ZERO)),
+            found: Masked::new(platform, Young { before, ..Young::default() }),
+        };
+        let found = collection.run(&regions);
+        while let Some(region) = regions.pop_front() {
+            if self.settle_collected(region, &found, collection.marked.load(Relaxed) != 0) {
+                candidates.push_back(region);
+            }
+        }
+        found
+    }
+
+    /// Gives a young region the flags that say its fate, and returns the size of its objects.
+    fn condemn_young(&self, region: &Region, plan: &YoungPlan) -> Bytes {
+        let mut flags = self.space.map.flags(region.start) & Flags::CONTENTS;
+        if plan.tenure.is_none() {
+            region.keep.store(false, Relaxed);
+        }
+        if flags.contains(Flags::LARGE) {
+            // It stays young while it can, since a young collection frees it at no cost.
+            let age = region.age.fetch_add(1, Relaxed);
+            flags.set(Flags::YOUNG, plan.tenure.is_some() && age < Header::MAX_AGE);
+            flags |= Flags::IN_PLACE;
+        } else if plan.in_place.is_some() || region.is_pinned() {
+            flags.set(Flags::YOUNG, region.keep.swap(false, Relaxed) && !region.is_pinned());
+            flags |= Flags::IN_PLACE;
+        } else {
+            flags |= Flags::MOVING;
+        }
+        self.space.map.set_flags(region, flags);
+        region.occupied()
+    }
+
+    /// Frees, promotes or keeps a region after its trace. True for a candidate that is now empty.
+    fn settle_collected(&self, region: &'static Region, found: &Young, any_marked: bool) -> bool {
+        let space = &self.space;
+        let (flags, span) = (space.map.flags(region.start), space.map.span(region));
+        let (live, marks) = (space.live(), space.marks());
+        let failed = region.touched.swap(false, Relaxed);
+        let marked = failed
+            || any_marked && flags.contains(Flags::IN_PLACE) && marks.find(span, true) != span.end;
+        if !marked && !found.gave_up {
+            if !flags.contains(Flags::OLD) {
+                space.release(region);
+                return false;
+            }
+            live.clear(span);
+            space.set_occupied(region, Bytes::ZERO);
+            space.map.set_flags(region, Flags::empty());
+            return true;
+        }
+
+        if failed {
+            marks
+                .objects(span)
+                .for_each(|(object, _)| object.set_header(object.header().with_stays(false)));
+        }
+        let mut survey = None;
+        if !found.gave_up && !flags.contains(Flags::LARGE) {
+            live.copy_from(marks, span);
+            survey = Some(Survey::of(space, region))
+                .inspect(|survey| space.set_occupied(region, survey.live));
+        }
+        if marked {
+            marks.clear(span);
+        }
+        if flags.contains(Flags::YOUNG) {
+            space.map.set_flags(region, flags - Flags::COLLECTING);
+            self.supply.keep_young(region);
+            return false;
+        }
+        self.supply.stamp(space, region);
+        space.map.set_flags(region, flags & Flags::CONTENTS | Flags::OLD);
+        // Other candidates' logs may still name slots in the holes of one that failed.
+        if !flags.contains(Flags::OLD) {
+            self.supply.count(Generation::Old, space.map.run_span(region).size());
+            if self.is_marking() {
+                marks.copy_from(live, span);
+                if !flags.contains(Flags::LEAF) {
+                    self.revisit(space.map.run_span(region));
+                }
+            }
+            survey.inspect(|&survey| self.supply.recycle(space, region, survey));
+        }
+        false
+    }
+}
+
+impl Collection<'_> {
+    fn run(&self, regions: &List<Region>) -> Young {
+        let Parts { gang, handles, space, .. } = self.parts;
+        let masks =
+            Masks { copy: Flags::MOVING, mark: Flags::IN_PLACE, remember: self.parts.watched() };
+        let gave_up = || self.gave_up.load(Relaxed);
+        if !gave_up() {
+            gang.lead(&|shift| {
+                self.trace(masks, shift, &mut |tracer| self.visit_more_roots(tracer))
+            });
+        }
+        if !gave_up() && handles.has_watches() {
+            *self.next_block.lock() = handles.after(None, true);
+            let watches = |tracer: &mut Tracer<'_>| {
+                self.next_block().map(|block| tracer.visit_watches(block)).is_some()
+            };
+            gang.lead(&|shift| self.trace(masks, shift, &mut { watches }));
+        }
+
+        let mut shift = Shift::slice(usize::MAX, None);
+        let mut tracer = self.tracer(masks, &shift);
+        if gave_up() {
+            // With these masks everything survives, and nothing need be remembered.
+            tracer.masks =
+                Masks { copy: Flags::MOVING, mark: Flags::empty(), remember: Flags::empty() };
+            self.logs.iter().chain([&self.trace.pool]).for_each(|pool| pool.discard(space));
+            for region in regions.iter() {
+                space.map.set_flags(region, space.map.flags(region.start) - Flags::YOUNG);
+            }
+        }
+        while tracer.settle_reference() {}
+        for block in handles.blocks(true) {
+            if gave_up() && self.parts.is_marking_by(Marking::Incremental) {
+                tracer.visit_roots(block);
+            }
+            handles.settle_watched(block, tracer.settle_handles(block));
+        }
+        if !gave_up() {
+            // The objects that await their destructors.
+            tracer.drain(&mut shift, &mut |_| false, &mut |_| true);
+        }
+        self.tally(&mut tracer);
+
+        let found = *self.found.lock();
+        let survived = found.by_age.into_iter().sum::<Bytes>() + Bytes(self.marked.load(Relaxed));
+        Young {
+            survived: if gave_up() { found.before } else { survived },
+            gave_up: gave_up(),
+            ..found
+        }
+    }
+
+    fn tracer(&self, masks: Masks, shift: &Shift<'_>) -> Tracer<'_> {
+        let mut tracer = Tracer::new(self.parts, &self.trace, masks, shift);
+        tracer.copier.tenure = self.plan.tenure.unwrap_or(0);
+        tracer.copier.survivor_limit = self.plan.survivor_limit;
+        tracer.copier.history = self.plan.history;
+        tracer
+    }
+
+    fn trace(
+        &self,
+        masks: Masks,
+        shift: &mut Shift<'_>,
+        roots: &mut dyn FnMut(&mut Tracer<'_>) -> bool,
+    ) {
+        let mut tracer = self.tracer(masks, shift);
+        tracer.drain(shift, &mut |tracer| roots(tracer), &mut |tracer| {
+            let Some(limit) = self.plan.in_place else { return true };
+            let marked = mem::take(&mut tracer.marked).0;
+            if marked != 0 && self.marked.fetch_add(marked, Relaxed) + marked > limit.0 {
+                self.gave_up.store(true, Relaxed);
+            }
+            !self.gave_up.load(Relaxed)
+        });
+        self.tally(&mut tracer);
+    }
+
+    fn tally(&self, tracer: &mut Tracer<'_>) {
+        self.marked.fetch_add(tracer.marked.0, Relaxed);
+        let [by_age @ .., evacuated] = tracer.copier.copied;
+        let mut found = self.found.lock();
+        found.by_age.iter_mut().zip(by_age).for_each(|(total, size)| *total += size);
+        found.evacuated += evacuated;
+    }
+
+    fn next_block(&self) -> Option<&'static HandleBlock> {
+        let mut next = self.next_block.lock();
+        let after = self.parts.handles.after(Some((*next)?), true);
+        mem::replace(&mut next, after)
+    }
+
+    /// Visits one block of handles, one packet of slots or one region's cards.
+    fn visit_more_roots(&self, tracer: &mut Tracer<'_>) -> bool {
+        let space = &self.parts.space;
+        if let Some(block) = self.next_block() {
+            tracer.visit_roots(block);
+        } else if let Some((packet, aged)) =
+            [0, 1].into_iter().find_map(|log| Some((self.logs[log].take()?, log == 1)))
+        {
+            tracer.work += 2 * packet.len();
+            packet.iter().for_each(|&slot| prefetch(Address(slot)));
+            packet.iter().for_each(|&slot| self.visit_logged(tracer, Address(slot), aged));
+            packet.free(space);
+        } else {
+            let Some(dirt) = self.dirt else { return false };
+            let number = self.next_dirty.fetch_add(1, Relaxed);
+            if number >= space.extent() {
+                return false;
+            }
+            self.visit_cards(tracer, space.map.region_number(number), dirt);
+        }
+        true
+    }
+
+    /// A slot from a candidate's log is `aged`: its holder may have been evacuated since.
+    #[inline]
+    fn visit_logged(&self, tracer: &mut Tracer<'_>, address: Address, aged: bool) {
+        let flags = tracer.map.flags(address);
+        // SAFETY: a slot was logged, and the tests below leave out those that are no more.
+        let slot = unsafe { RawSlot::at(address) };
+        if flags.contains(Flags::BLOCKS) {
+            // SAFETY: no block of handles is freed while there are candidates.
+            let entry = unsafe { Entry::around(slot) };
+            if entry.role() != Role::Free {
+                tracer.visit_handle(entry);
+            }
+        } else if flags & (Flags::OLD | Flags::MOVING) == Flags::OLD
+            && (!aged || flags.contains(Flags::LARGE) || self.parts.space.live().get(address))
+        {
+            tracer.visit(slot);
+        }
+    }
+
+    fn visit_cards(&self, tracer: &mut Tracer<'_>, region: &Region, dirt: u8) {
+        let space = &self.parts.space;
+        let clean = |byte: &core::sync::atomic::AtomicU8| {
+            byte.load(Relaxed) & dirt != 0 && byte.fetch_and(!dirt, Relaxed) != 0
+        };
+        if space.map.flags(region.start) & (Flags::OLD | Flags::MOVING) == Flags::OLD
+            && clean(&region.dirty)
+        {
+            space.each_on_cards(
+                region,
+                space.live(),
+                |card| clean(space.map.cards.card(card)),
+                &mut |object, window| {
+                    let header = object.header().plain();
+                    if !header.is_inert() {
+                        tracer.scan_window(object, header.shape(), window);
+                    }
+                },
+            );
+        }
+    }
+}

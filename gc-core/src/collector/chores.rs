@@ -1,0 +1,135 @@
+//! What a mutator does on its way into a scope that may allocate: the collections that are due,
+//! its share of a concurrent cycle, and destructors.
+
+use super::cycle::Depth;
+use super::nursery::Purpose;
+use super::pause::Pause;
+use super::triggers::Wanted;
+use super::{Core, Local};
+use crate::base::Bytes;
+use crate::collect::Phase;
+use crate::work::Context;
+use core::sync::atomic::Ordering::Relaxed;
+
+/// The work in one slice of help, and the allocation for which one may be asked.
+const SLICE: (usize, Bytes) = (2048, Bytes::kib(4));
+
+impl Local {
+    /// Does the chores, and opens the scope.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn do_chores(&self, context: Context) {
+        let core = self.core;
+        self.attendee.park();
+        self.attendee.clear_chores();
+        core.stir();
+        let busy = core.wanted.load(Relaxed) != 0
+            || core.parts.phase() != Phase::Idle
+            || core.parts.handles.dying() != 0;
+        // Inside another mutator's scope, chores would wait for that scope; they are left for later.
+        if (busy || core.config.stress.is_some()) && !core.world.is_inside(context) {
+            self.stress();
+            core.collect_as_wanted();
+            self.assist();
+            self.run_destructors_unless_explicit();
+        }
+        if core.config.stress.is_some() {
+            self.attendee.add_chores();
+        }
+        self.enter_slowly(context);
+    }
+
+    fn stress(&self) {
+        let Some(every) = self.core.config.stress else { return };
+        let entries = self.entries.replace(self.entries.get().wrapping_add(1));
+        if entries % every != 0 {
+            return;
+        }
+        let core = self.core;
+        _ = match entries / every % 32 {
+            31 => core.collect(Depth::Compact),
+            1 => core.start_cycle(),
+            turn if turn % 2 == 1 && self.step(SLICE.0, false) => Ok(()),
+            _ => core.collect(Depth::Young),
+        };
+        self.attendee.park();
+    }
+
+    /// Works on the cycle for as long as it is behind, within bounds of work and of time.
+    fn assist(&self) {
+        let core = self.core;
+        let slices = self.unpaid.take().0.div_ceil(SLICE.1.0);
+        let mut deadline = None;
+        for _ in 0..slices {
+            let policy = core.policy.lock();
+            let behind = policy.pacer.is_behind(core.done.get(), Bytes(core.spent.get()));
+            let allowance = policy.predictor.target() / 4;
+            drop(policy);
+            if !behind && core.parts.phase() != Phase::Evacuating {
+                return;
+            }
+            let now = core.now();
+            if now > *deadline.get_or_insert(now.saturating_add(allowance))
+                || !self.step(SLICE.0, true)
+            {
+                return;
+            }
+        }
+    }
+}
+
+impl Core {
+    /// Runs the pause that allocation has asked for, unless somebody else does.
+    pub(super) fn collect_as_wanted(&self) {
+        let mut served = None;
+        while self.wanted.load(Relaxed) != 0 && served.is_none() {
+            if self.try_pause(&mut |pause| served = Some(self.serve(pause))).is_err() {
+                return;
+            }
+            self.sit_out_pause();
+        }
+        if served.is_some_and(|wanted| wanted.contains(Wanted::PRESSURE)) {
+            self.trim();
+        }
+    }
+
+    fn serve(&self, pause: &Pause) -> Wanted {
+        let wanted = Wanted::from_bits_retain(self.wanted.swap(0, Relaxed));
+        if wanted.contains(Wanted::PRESSURE) {
+            self.collect_stopped(pause, Depth::LastResort);
+        } else {
+            self.collect_for_allocation(pause, wanted);
+        }
+        wanted
+    }
+
+    fn collect_for_allocation(&self, pause: &Pause, wanted: Wanted) {
+        let old_is_due = || self.old_is_due(&self.policy.lock());
+        let concurrent = self.choices.is_concurrent();
+        if wanted.contains(Wanted::YOUNG) && !(concurrent && old_is_due()) {
+            self.collect_young(pause, Purpose::Routine);
+        }
+        // What that promoted may have made an old collection due.
+        if !old_is_due() && !wanted.contains(Wanted::SPILLED) {
+            return;
+        }
+        if concurrent {
+            return self.begin_concurrently(pause, false);
+        }
+        self.collect_stopped(pause, Depth::Full);
+        if self.is_fragmented() {
+            self.compact(false);
+        }
+    }
+
+    /// After a sweep: whether holes have taken the free regions, or are of the wrong kind.
+    fn is_fragmented(&self) -> bool {
+        let policy = self.policy.lock();
+        let (limit, headroom) = (policy.sizing.limit(), policy.sizing.headroom());
+        let waste = self.parts.space.in_use().saturating_sub(policy.sizing.live());
+        let no_nursery = !self.bypass.load(Relaxed)
+            && self.spoken_for(&policy) > limit + policy.nursery.size() / 2;
+        waste > limit / 16
+            && (no_nursery || self.room(&policy) + policy.nursery.footprint() < headroom / 2)
+    }
+}

@@ -1,0 +1,74 @@
+//! A heap's settings.
+
+use crate::base::Bytes;
+use crate::collect::Faults;
+use core::num::NonZeroUsize;
+use core::time::Duration;
+
+/// A heap's settings. Start from [`Config::new`], and change the fields that you need to.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Config {
+    /// The most memory that the heap commits, metadata included.
+    pub cap: Bytes,
+    /// How much is committed at the start, never given back, and used before the old generation is
+    /// collected. Default: nothing.
+    pub minimum: Bytes,
+    /// A power of two from 256 words to 64 MiB, and at least a page. Default: 256 KiB, and less
+    /// for caps under 32 MiB.
+    pub region_size: Option<Bytes>,
+    /// How long a region stays unused before it is uncommitted, and the heap quiet before it is
+    /// tidied. Default: 5 s.
+    pub uncommit_delay: Duration,
+    /// The pause that a concurrent collector aims not to exceed. Default: 1 ms.
+    pub pause_target: Duration,
+    /// Destructors run only in [`run_destructors`](crate::Mutator::run_destructors) and when the
+    /// heap is dropped; for callers of `run` who hold locks. Default: false.
+    pub explicit_destructors: bool,
+    /// The threads that the heap starts for itself.
+    #[cfg(feature = "std")]
+    pub threads: Threads,
+    /// Collects before every so many scopes that may allocate, in each way by turns.
+    /// Default: never.
+    pub stress: Option<NonZeroUsize>,
+    /// Verifies the heap before and after every pause, and panics if it is corrupt.
+    /// Default: false.
+    pub verify: bool,
+    /// Overwrites freed memory. Default: in debug builds.
+    pub poison: bool,
+    /// Failures to inject. Default: none.
+    pub faults: Faults,
+}
+
+/// The threads that a heap starts for itself, and stops when it is dropped.
+#[cfg(feature = "std")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Threads {
+    /// As [`Platform::threads`](crate::host::Platform::threads) says.
+    #[default]
+    Platform,
+    /// None: mutators do all the work, and memory goes back only when they ask.
+    None,
+    /// This many workers, and one thread that uncommits.
+    Workers(usize),
+}
+
+impl Config {
+    /// The defaults for a heap of at most `cap`.
+    pub fn new(cap: Bytes) -> Self {
+        Self {
+            cap,
+            minimum: Bytes::ZERO,
+            region_size: None,
+            uncommit_delay: Duration::from_secs(5),
+            pause_target: Duration::from_millis(1),
+            explicit_destructors: false,
+            #[cfg(feature = "std")]
+            threads: Threads::default(),
+            stress: None,
+            verify: false,
+            poison: cfg!(debug_assertions),
+            faults: Faults::default(),
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! One mutator's record, and the way into a scope.
+
+use super::Core;
+use super::recovery::Shortage;
+use crate::allocate::Buffers;
+use crate::barrier::Barrier;
+use crate::base::list::List;
+use crate::base::{Address, Bytes};
+use crate::space::{Access, BLOCK, Denied, HandleCursor, Region};
+use crate::work::{Attendee, Context};
+use core::cell::{Cell, RefCell};
+use core::mem::offset_of;
+use core::sync::atomic::Ordering::Relaxed;
+
+/// Its owner uses it inside scopes, and a pause's leader while it is on the roster; never both.
+#[repr(C)]
+pub(crate) struct Local {
+    pub(crate) barrier: Barrier,
+    pub(crate) attendee: Attendee,
+    pub(crate) buffers: Buffers,
+    pub(crate) handles: HandleCursor,
+    pub(crate) core: &'static Core,
+    /// The newest large object, which is not in the live map until it has a header.
+    pub(super) unsealed: Cell<Option<&'static Region>>,
+    /// Allocated since the last pause, and about how much between the pauses before.
+    pub(super) allocated: Cell<Bytes>,
+    pub(super) history: Cell<Bytes>,
+
+    // Only the owner touches the rest, so it may outside a scope too.
+    pub(crate) access: Cell<Access>,
+    /// Why the last allocation failed.
+    pub(super) shortage: Cell<Shortage>,
+    /// Zeroed runs, made ready outside a scope for large objects.
+    pub(super) prepared: RefCell<List<Region>>,
+    /// A large allocation may fail so as to let a pause begin.
+    pub(super) may_yield: Cell<bool>,
+    /// Allocated since this mutator last helped the marker.
+    pub(super) unpaid: Cell<Bytes>,
+    /// Scopes entered, for the stress mode.
+    pub(super) entries: Cell<usize>,
+}
+
+const _: () = assert!(size_of::<Local>() <= BLOCK.0);
+
+/// An open scope, or a step of collection. Dropping it lets a pause begin.
+pub(crate) struct Scope<'a>(&'a Attendee);
+
+impl Drop for Scope<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0.leave();
+    }
+}
+
+impl Local {
+    pub(super) fn new(core: &'static Core) -> Self {
+        Self {
+            barrier: Barrier::new(&core.parts),
+            attendee: core.world.attendee(),
+            buffers: Buffers::default(),
+            handles: HandleCursor::default(),
+            core,
+            unsealed: Cell::new(None),
+            allocated: Cell::default(),
+            history: Cell::default(),
+            access: Cell::new(Access::Mutator),
+            shortage: Cell::default(),
+            prepared: RefCell::default(),
+            may_yield: Cell::new(true),
+            unpaid: Cell::default(),
+            entries: Cell::new(0),
+        }
+    }
+
+    /// Makes a record in a block of the heap.
+    pub(super) fn attach(core: &'static Core) -> Result<&'static Self, Denied> {
+        let local = core.parts.space.take_block(Access::Mutator)?.pointer::<Self>();
+        // SAFETY: the block is ours, and large and aligned enough.
+        unsafe {
+            local.write(Self::new(core));
+            Ok(&*local)
+        }
+    }
+
+    /// # Safety
+    ///
+    /// `local` came from `attach`, and is not used again.
+    pub(crate) unsafe fn detach(local: *const Self) {
+        // SAFETY: the caller's promise; after `dismiss` no pause looks at the record.
+        unsafe {
+            let space = &(*local).core.parts.space;
+            (*local).dismiss();
+            space.free_block(Address::of(local));
+        }
+    }
+
+    /// Hands everything over, and leaves the roster.
+    pub(super) fn dismiss(&self) {
+        self.briefly(|| {
+            self.flush();
+            self.core.world.dismiss(&self.attendee);
+        });
+    }
+
+    /// Runs the collector's own `work` as a scope, between the platform's hooks.
+    pub(super) fn briefly<R>(&self, work: impl FnOnce() -> R) -> R {
+        let platform = self.core.platform();
+        let scope = self.enter(platform.context());
+        platform.enter_scope();
+        let result = work();
+        drop(scope);
+        platform.leave_scope();
+        result
+    }
+
+    /// The record of an attendee.
+    pub(super) fn of(attendee: &Attendee) -> &'static Self {
+        // SAFETY: every attendee is this field of a record.
+        unsafe { &*(Address::of(attendee) - Bytes(offset_of!(Self, attendee))).pointer() }
+    }
+
+    /// Opens a scope, once any pause is over.
+    #[inline(always)]
+    pub(crate) fn enter(&self, context: Context) -> Scope<'_> {
+        if !self.attendee.try_enter(context, false) {
+            self.enter_slowly(context);
+        }
+        Scope(&self.attendee)
+    }
+
+    /// Like `enter`, after any collecting that is due.
+    #[inline(always)]
+    pub(crate) fn enter_after_chores(&self, context: Context) -> Scope<'_> {
+        if !self.attendee.try_enter(context, true) {
+            self.do_chores(context);
+        }
+        Scope(&self.attendee)
+    }
+
+    /// Opens a scope, unless that means waiting.
+    #[inline]
+    pub(crate) fn try_enter(&self, context: Context) -> Option<Scope<'_>> {
+        (self.attendee.try_enter(context, false) || self.try_enlist(context))
+            .then(|| Scope(&self.attendee))
+    }
+
+    #[cold]
+    pub(super) fn enter_slowly(&self, context: Context) {
+        while !self.try_enlist(context) {
+            self.core.sit_out_pause();
+        }
+    }
+
+    #[cold]
+    fn try_enlist(&self, context: Context) -> bool {
+        let core = self.core;
+        self.attendee.park();
+        let entered = core.world.enter(&Self::of(&self.attendee).attendee, context);
+        if entered {
+            self.barrier.refresh(!core.bypass.load(Relaxed) || core.parts.tracking.load(Relaxed));
+        }
+        entered
+    }
+
+    /// Ends every lease and hands over every log.
+    pub(super) fn flush(&self) {
+        self.retire_buffers();
+        self.barrier.flush();
+        self.handles.reset();
+        let allocated = self.allocated.take();
+        self.history.set(self.history.get() / 2 + allocated / 2);
+    }
+}

@@ -1,0 +1,124 @@
+//! Planning a young collection, and learning from it.
+
+use super::Core;
+use super::control::Policy;
+use super::pause::Pause;
+use crate::allocate::Generation;
+use crate::base::Bytes;
+use crate::base::list::List;
+use crate::collect::{Phase, YoungPlan};
+use crate::policy::Predictor;
+use core::sync::atomic::Ordering::Relaxed;
+
+/// What a young collection is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    /// The nursery, or its log, is full.
+    Routine,
+    /// Evacuate some candidates.
+    Mixed,
+    /// Find all young garbage, however long that takes.
+    Exact,
+    /// Leave nothing young.
+    Empty,
+    /// Leave nothing young, without tracing: a full marking follows in the same pause.
+    Promote,
+}
+
+impl Core {
+    pub(super) fn collect_young(&self, pause: &Pause, purpose: Purpose) {
+        let parts = &self.parts;
+        let (plan, budget) = self.plan_young(purpose);
+        let mut chosen = List::default();
+        if parts.phase() == Phase::Evacuating && plan.in_place.is_none() {
+            self.choose_candidates(budget, &mut chosen);
+        }
+        let mixed = chosen.first().is_some();
+        let (began, visits) = (self.now(), parts.counters.visits.load(Relaxed));
+        let promoted = parts.supply.allocated(Generation::Old);
+        parts.supply.take_allocated(Generation::Eden);
+        let found = parts.collect_young(plan, &mut chosen);
+        let work = parts.counters.visits.load(Relaxed).wrapping_sub(visits);
+        self.spent.add(parts.supply.allocated(Generation::Old).saturating_sub(promoted).0);
+        self.after_evacuation(chosen, found.gave_up && found.before != Bytes::ZERO);
+
+        let mut totals = self.totals.lock();
+        totals.young_collections +=
+            u64::from(found.before != Bytes::ZERO && purpose != Purpose::Promote);
+        totals.mixed_collections += u64::from(mixed);
+        drop(totals);
+        if purpose == Purpose::Promote || !self.choices.moves {
+            return;
+        }
+        let took = if work == 0 { 0 } else { self.now().saturating_sub(began) };
+        let mut policy = self.policy.lock();
+        policy.predictor.learn(work, took);
+        self.bound_nursery(&mut policy);
+        if self.bypass.load(Relaxed) {
+            if purpose == Purpose::Routine && self.bypass_is_over(&policy) {
+                policy.nursery.end_bypass();
+                self.bypass.store(false, Relaxed);
+            }
+            return;
+        }
+        // A nursery that a full log ended early counts as a full one with the same survival.
+        let scale = if purpose == Purpose::Routine {
+            (policy.nursery.size().0 / found.before.0.max(1)).max(1)
+        } else {
+            1
+        };
+        policy.nursery.learn(
+            found.before * scale,
+            found.survived.min(found.before) * scale,
+            &found.by_age,
+            pause.mutators,
+        );
+        if policy.nursery.bypass().is_some() {
+            policy.bypassed = Bytes::ZERO;
+            drop(policy);
+            self.bypass.store(true, Relaxed);
+            if parts.supply.young(&parts.space) != Bytes::ZERO {
+                self.collect_young(pause, Purpose::Empty);
+            }
+        }
+    }
+
+    /// Also returns the work that the pause has left for candidates.
+    fn plan_young(&self, purpose: Purpose) -> (YoungPlan, usize) {
+        let parts = &self.parts;
+        let policy = self.policy.lock();
+        let Policy { nursery, predictor, .. } = &*policy;
+        let (young, roots) = (parts.supply.young_objects(), self.young_roots());
+        let timed = self.choices.is_concurrent();
+        let in_time = !timed || young <= predictor.survivors().percent(150);
+        let in_place = match purpose {
+            Purpose::Promote => Some(Bytes::ZERO),
+            Purpose::Exact => None,
+            _ if young == Bytes::ZERO => None,
+            _ if timed && roots > predictor.roots() * 4 => Some(Bytes::ZERO),
+            // Giving up would lose track of the slots that lead to candidates.
+            _ if in_time && (parts.tracking.load(Relaxed) || nursery.should_copy(young)) => None,
+            _ => Some(if timed { predictor.survivors().min(young / 2) } else { young / 2 }),
+        };
+        let plan = YoungPlan {
+            in_place,
+            tenure: (!matches!(purpose, Purpose::Empty | Purpose::Promote))
+                .then(|| nursery.tenure()),
+            survivor_limit: nursery.survivor_limit(),
+            history: nursery.survived(),
+        };
+        (
+            plan,
+            (predictor.budget() / 2)
+                .saturating_sub(Predictor::work(nursery.survived().min(young), roots)),
+        )
+    }
+
+    /// Keeps the nursery within a third of the headroom, and within what a pause can copy.
+    pub(super) fn bound_nursery(&self, policy: &mut Policy) {
+        let in_time =
+            if self.choices.is_concurrent() { policy.predictor.survivors() } else { Bytes::MAX };
+        let most = (policy.sizing.headroom() / 3).min(in_time);
+        policy.nursery.set_most(most.max(self.parts.space.geometry.region / 2));
+    }
+}

@@ -1,0 +1,98 @@
+//! Giving memory back: after a delay, on request, or by tidying an idle heap.
+
+use super::cycle::Depth;
+use super::triggers::Wanted;
+use super::{Core, Local};
+use crate::base::{Bytes, Nanos, nanos};
+use crate::collect::Phase;
+use core::sync::atomic::Ordering::Relaxed;
+use core::time::Duration;
+
+/// A concurrent collector tidies in rounds: one cycle nominates what the next evacuates.
+const ROUNDS: usize = 4;
+
+impl Local {
+    /// Does what is due, and says how long until more is; `None` if nothing is, or without a clock.
+    pub(crate) fn maintain(&self) -> Option<Duration> {
+        let (core, space) = (self.core, &self.core.parts.space);
+        self.attendee.park();
+        if core.wanted.load(Relaxed) & Wanted::PRESSURE.bits() != 0 {
+            core.collect_as_wanted();
+        }
+        let (now, delay) = (space.now()?, nanos(core.config.uncommit_delay));
+        // Tidying can give back only what is above the minimum.
+        let untidy = || {
+            core.stirred.load(Relaxed)
+                && space.in_use() > space.geometry.minimum() + space.geometry.region
+        };
+        let mut policy = core.policy.lock();
+        let due = now >= policy.idle.next_check();
+        let quiet = due && policy.idle.check(now, Bytes(core.activity.take()), space.in_use());
+        drop(policy);
+        if quiet && untidy() {
+            core.stirred.store(false, Relaxed);
+            let before = space.in_use();
+            self.tidy();
+            let times = (now, core.now());
+            core.policy.lock().idle.learn(times, before, space.in_use());
+        }
+        if let Some(cutoff) = core.now().checked_sub(delay) {
+            space.uncommit_older(cutoff);
+        }
+        let uncommit = space.oldest_surplus().map(|freed| freed.saturating_add(delay));
+        let check = untidy().then(|| core.policy.lock().idle.next_check());
+        let next = uncommit.into_iter().chain(check).min()?;
+        Some(Duration::from_nanos(next.saturating_sub(core.now())))
+    }
+
+    fn tidy(&self) {
+        let core = self.core;
+        if !core.choices.is_concurrent() {
+            _ = core.collect(Depth::Compact);
+            return;
+        }
+        core.policy.lock().tidying = true;
+        for round in 0..ROUNDS {
+            // A cycle that is under way began too early to find all the garbage.
+            let fresh = core.parts.phase() == Phase::Idle;
+            if core.start_cycle().is_err() {
+                break;
+            }
+            let began = core.totals.lock().old_collections;
+            while core.parts.phase() != Phase::Idle
+                && core.totals.lock().old_collections <= began + 1
+            {
+                if !self.step(usize::MAX, false) {
+                    // After one wait, since a clock that only the caller advances never gets there.
+                    self.wait_for_work(Some(core.config.pause_target), || false);
+                    _ = core.try_pause(&mut |pause| core.advance(pause, Phase::Evacuating));
+                }
+            }
+            self.attendee.park();
+            if !core.has_nominees() && (fresh || round > 0) {
+                break;
+            }
+        }
+        core.policy.lock().tidying = false;
+    }
+}
+
+impl Core {
+    /// Uncommits every free region above the minimum and the reserve.
+    pub(crate) fn trim(&self) -> Bytes {
+        let before = self.parts.space.committed();
+        self.parts.space.uncommit_older(Nanos::MAX);
+        before.saturating_sub(self.parts.space.committed())
+    }
+
+    /// Uncommits up to `wanted` without waiting. If that is not enough, a collection becomes due.
+    pub(crate) fn relieve(&self, wanted: Bytes) -> Bytes {
+        let freed = self.parts.space.try_uncommit(wanted);
+        if freed < wanted {
+            self.wanted.fetch_or(Wanted::PRESSURE.bits(), Relaxed);
+            #[cfg(feature = "std")]
+            self.wake_uncommitter();
+        }
+        freed
+    }
+}

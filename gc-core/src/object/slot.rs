@@ -1,0 +1,143 @@
+//! The one place that knows what the word in a slot means.
+
+use super::{Object, RawLock};
+use crate::base::{Address, Bytes};
+use core::sync::atomic::AtomicUsize;
+use core::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+
+/// The content of a slot:
+///
+/// ```text
+/// null            |         0        | 0 | 0 |
+/// reference       | object address   | 0 | 0 |
+/// small integer   | integer              | 1 |
+/// start of a lock | tracer's address | 1 | 0 |
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Word(pub(crate) usize);
+
+const INTEGER: usize = 1;
+const LOCK: usize = 2;
+const TAG: usize = INTEGER | LOCK;
+
+impl Word {
+    pub(crate) const NULL: Self = Self(0);
+
+    #[inline(always)]
+    pub(crate) fn reference(object: Object) -> Self {
+        Self(object.address().0)
+    }
+
+    /// Loses the integer's top bit.
+    #[inline(always)]
+    pub(crate) const fn integer(value: isize) -> Self {
+        Self((value as usize) << 1 | INTEGER)
+    }
+
+    #[inline]
+    pub(super) fn lock(tracer: Address) -> Self {
+        Self(tracer.0 | LOCK)
+    }
+
+    #[inline(always)]
+    pub(crate) fn object(self) -> Option<Object> {
+        // SAFETY: invariant `live-is-closed`: a reference in a slot leads to an object.
+        (self.0 & TAG == 0 && self.0 != 0).then(|| unsafe { Object::at(Address(self.0)) })
+    }
+
+    /// # Safety
+    ///
+    /// This is a reference.
+    #[inline(always)]
+    pub(crate) unsafe fn object_unchecked(self) -> Object {
+        // SAFETY: the caller's promise.
+        unsafe { Object::at(Address(self.0)) }
+    }
+
+    #[inline(always)]
+    pub(crate) const fn as_integer(self) -> Option<isize> {
+        if self.0 & INTEGER != 0 { Some(self.0 as isize >> 1) } else { None }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_lock(self) -> bool {
+        self.0 & TAG == LOCK
+    }
+
+    pub(super) fn lock_tracer(self) -> Option<Address> {
+        self.is_lock().then_some(Address(self.0.wrapping_sub(LOCK)))
+    }
+}
+
+/// The address of a slot, with no barriers. Valid until the present scope, step or pause ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct RawSlot(Address);
+
+impl RawSlot {
+    #[inline(always)]
+    pub(crate) fn of(word: &AtomicUsize) -> Self {
+        Self(Address::of(word))
+    }
+
+    /// # Safety
+    ///
+    /// A slot lies at `address`.
+    #[inline(always)]
+    pub(crate) unsafe fn at(address: Address) -> Self {
+        Self(address)
+    }
+
+    /// Visits the words after `value` that `map` names.
+    #[inline(always)]
+    pub(crate) fn each_in(value: Address, mut map: usize, mut visit: impl FnMut(Self)) {
+        while map != 0 {
+            visit(Self(value + Bytes::words(map.trailing_zeros() as usize)));
+            map &= map - 1;
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn address(self) -> Address {
+        self.0
+    }
+
+    #[inline(always)]
+    fn word(self) -> &'static AtomicUsize {
+        // SAFETY: the type's invariant.
+        unsafe { &*self.0.pointer() }
+    }
+
+    /// Acquire: pairs with `store`, which publishes the object referred to.
+    #[inline(always)]
+    pub(crate) fn load(self) -> Word {
+        Word(self.word().load(Acquire))
+    }
+
+    #[inline(always)]
+    pub(crate) fn store(self, word: Word) {
+        self.word().store(word.0, Release);
+    }
+
+    #[inline]
+    pub(crate) fn swap(self, word: Word) -> Word {
+        Word(self.word().swap(word.0, AcqRel))
+    }
+
+    #[inline]
+    pub(crate) fn compare_exchange(self, current: Word, new: Word) -> Result<Word, Word> {
+        self.word().compare_exchange(current.0, new.0, AcqRel, Acquire).map(Word).map_err(Word)
+    }
+
+    /// Visits the reference in this slot or, if it starts a lock, those under the lock.
+    #[inline(always)]
+    pub(crate) fn each_reference(self, mut visit: impl FnMut(Self, Object)) {
+        let word = self.load();
+        if let Some(object) = word.object() {
+            visit(self, object);
+        } else if word.is_lock() {
+            // SAFETY: only a lock's first word has this tag.
+            unsafe { &*self.0.pointer::<RawLock>() }.each_reference(&mut visit);
+        }
+    }
+}

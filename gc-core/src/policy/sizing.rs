@@ -1,0 +1,70 @@
+//! The soft limit: how much of the cap to use before collecting the old generation.
+
+use crate::base::{Bytes, Nanos};
+
+/// Below this, collecting more often saves nothing worth having.
+const LEAST_HEADROOM: Bytes = Bytes::mib(16);
+/// The headroom as a percentage of the live size: at least, and at most.
+const GROWTH: (usize, usize) = (100, 300);
+/// The share of time, in percent, below which the headroom shrinks, and above which it grows.
+const EFFORT: (u64, u64) = (2, 8);
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sizing {
+    floor: Bytes,
+    ceiling: Bytes,
+    live: Bytes,
+    growth: usize,
+}
+
+impl Sizing {
+    /// The limit stays a little under `capacity`, so that a scope in progress rarely runs out.
+    pub(crate) fn new(minimum: Bytes, capacity: Bytes) -> Self {
+        let ceiling = capacity - capacity / 32;
+        Self { floor: minimum.min(ceiling), ceiling, live: Bytes::ZERO, growth: GROWTH.0 }
+    }
+
+    pub(crate) fn limit(&self) -> Bytes {
+        self.live
+            .saturating_add(self.live.percent(self.growth).max(LEAST_HEADROOM))
+            .clamp(self.floor, self.ceiling)
+    }
+
+    /// What the limit leaves beside the live data.
+    pub(crate) fn headroom(&self) -> Bytes {
+        self.limit().saturating_sub(self.live)
+    }
+
+    pub(crate) fn live(&self) -> Bytes {
+        self.live
+    }
+
+    /// Learns from an old collection, which took `busy` of the `elapsed` since the one before.
+    pub(crate) fn learn(&mut self, live: Bytes, busy: Nanos, elapsed: Nanos) {
+        self.live = live;
+        let growth = match busy.saturating_mul(100).checked_div(elapsed) {
+            Some(effort) if effort > EFFORT.1 => self.growth * 3 / 2,
+            Some(effort) if effort < EFFORT.0 => self.growth * 3 / 4,
+            _ => self.growth,
+        };
+        self.growth = growth.clamp(GROWTH.0, GROWTH.1);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_limit_follows_the_live_size_and_the_effort() {
+        let mut sizing = Sizing::new(Bytes::ZERO, Bytes::mib(1024));
+        sizing.learn(Bytes::mib(100), 0, 0);
+        assert_eq!(sizing.limit(), Bytes::mib(200));
+        (0..9).for_each(|_| sizing.learn(Bytes::mib(100), 50, 100));
+        assert_eq!(sizing.limit(), Bytes::mib(400));
+        sizing.learn(Bytes::mib(900), 50, 100);
+        assert_eq!(sizing.limit(), Bytes::mib(992));
+        (0..9).for_each(|_| sizing.learn(Bytes::mib(1), 0, 100));
+        assert_eq!(sizing.limit(), Bytes::mib(17));
+    }
+}

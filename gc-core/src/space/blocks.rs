@@ -1,0 +1,88 @@
+//! Small blocks that never move: work packets, handles and mutators' records.
+//!
+//! They are cut from ordinary regions, so they count against the cap and go back with the rest.
+
+use super::{Access, Denied, Flags, Region, Space};
+use crate::base::list::List;
+use crate::base::{Address, Bytes};
+
+/// The size and the alignment of a block.
+pub(crate) const BLOCK: Bytes = Bytes::words(128);
+
+#[derive(Default)]
+pub(super) struct Blocks {
+    /// Regions with a free block.
+    roomy: List<Region>,
+    in_use: usize,
+}
+
+impl Space {
+    /// Takes a block, with any contents.
+    pub(crate) fn take_block(&self, access: Access) -> Result<Address, Denied> {
+        loop {
+            let mut blocks = self.blocks.lock();
+            if let Some(region) = blocks.roomy.first() {
+                let (freed, used) = region.blocks.get();
+                // With no freed block to reuse, exactly the first `used` were ever taken.
+                let (mut block, mut next) = (region.start + BLOCK * used, Address(0));
+                if freed.0 != 0 {
+                    // SAFETY: a freed block's first word is the next freed block, or zero.
+                    (block, next) = (freed, unsafe { freed.pointer::<Address>().read() });
+                }
+                region.blocks.set((next, used + 1));
+                blocks.in_use += 1;
+                if BLOCK * (used + 1) == self.geometry.region {
+                    blocks.roomy.remove(region);
+                }
+                return Ok(block);
+            }
+            drop(blocks);
+            let region = self.acquire_for_blocks(access)?;
+            self.map.set_flags(region, Flags::BLOCKS);
+            let mut blocks = self.blocks.lock();
+            region.blocks.set((Address(0), 0));
+            blocks.roomy.push_back(region);
+        }
+    }
+
+    /// Where addresses are scarce, blocks go at the top, out of the way of compaction.
+    fn acquire_for_blocks(&self, access: Access) -> Result<&'static Region, Denied> {
+        let region = self.acquire(access)?;
+        if self.is_cramped() {
+            let mut higher =
+                self.regions().rev().take_while(|other| other.start > region.start).take(64);
+            if let Some(top) =
+                higher.find(|&top| self.acquire_exactly(top, access != Access::Interrupt))
+            {
+                self.abandon_run(region);
+                return Ok(top);
+            }
+        }
+        Ok(region)
+    }
+
+    /// # Safety
+    ///
+    /// `block` came from `take_block`, and is not used again.
+    pub(crate) unsafe fn free_block(&self, block: Address) {
+        let region = self.map.region(block);
+        let mut blocks = self.blocks.lock();
+        let (next, used) = region.blocks.get();
+        // SAFETY: the block is ours again.
+        unsafe { block.pointer::<Address>().write(next) };
+        region.blocks.set((block, used - 1));
+        blocks.in_use -= 1;
+        if !blocks.roomy.contains(region) {
+            blocks.roomy.push_back(region);
+        } else if used == 1 && blocks.roomy.iter().nth(1).is_some() {
+            blocks.roomy.remove(region);
+            drop(blocks);
+            self.release(region);
+        }
+    }
+
+    /// The size of the blocks in use.
+    pub(crate) fn blocks_in_use(&self) -> Bytes {
+        BLOCK * self.blocks.lock().in_use
+    }
+}

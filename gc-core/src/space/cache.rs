@@ -1,0 +1,208 @@
+//! Taking and freeing single regions. Free ones are reused most recent first, while still warm.
+
+use super::commit::Pages;
+use super::region::State;
+use super::{Flags, Region, Space};
+use crate::base::list::List;
+use crate::base::{Bytes, Nanos};
+use crate::host::{Node, Refused};
+use core::ops::Range;
+use core::sync::atomic::Ordering::Relaxed;
+
+/// Nodes beyond this share lists.
+const NODES: usize = 8;
+
+/// Who asks for memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    /// May commit, and leaves the reserve alone.
+    Mutator,
+    /// May commit, and may use the reserve.
+    Collector,
+    /// Must not wait for the provider, and may use the reserve.
+    Interrupt,
+}
+
+/// Why there was no memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Denied {
+    Cap,
+    /// Enough regions are free, but not side by side.
+    Fragmented,
+    Refused(Refused),
+}
+
+#[derive(Default)]
+pub(super) struct Cache {
+    by_node: [List<Region>; NODES],
+    pub(super) cached: usize,
+    /// No region below this number is absent.
+    lowest_absent: usize,
+}
+
+impl Cache {
+    fn list(&mut self, node: Node) -> &mut List<Region> {
+        &mut self.by_node[usize::from(node.0) % NODES]
+    }
+
+    /// The region freed last on `node`, or else on any.
+    pub(super) fn warmest(&mut self, node: Node) -> Option<&'static Region> {
+        self.list(node).first().or_else(|| self.by_node.iter().find_map(List::first))
+    }
+
+    pub(super) fn coldest(&self) -> Option<&'static Region> {
+        self.by_node.iter().filter_map(List::last).min_by_key(|region| region.freed_at.get())
+    }
+
+    /// Takes a free region, committed or not.
+    pub(super) fn take(&mut self, space: &Space, region: &'static Region) {
+        if region.state.replace(State::Taken) == State::Cached {
+            self.list(region.node.get()).remove(region);
+            self.cached -= 1;
+        }
+        space.in_use.store(space.in_use.load(Relaxed) + 1, Relaxed);
+    }
+
+    /// Frees a region that was taken.
+    pub(super) fn put(&mut self, space: &Space, region: &'static Region, now: Nanos) {
+        if region.committed.get() {
+            region.state.set(State::Cached);
+            region.freed_at.set(now);
+            self.list(region.node.get()).push_front(region);
+            self.cached += 1;
+        } else {
+            region.state.set(State::Absent);
+            self.lowest_absent = self.lowest_absent.min(space.map.number_of(region));
+        }
+        space.in_use.store(space.in_use.load(Relaxed) - 1, Relaxed);
+    }
+
+    /// How many more regions the cap pays for.
+    pub(super) fn uncommitted(&self, space: &Space) -> usize {
+        space.geometry.affordable.saturating_sub(space.in_use.load(Relaxed) + self.cached)
+    }
+}
+
+impl Space {
+    /// Takes a committed region, with no flags yet.
+    pub(crate) fn acquire(&self, access: Access) -> Result<&'static Region, Denied> {
+        let node = self.platform.node();
+        let take = |anywhere: bool| {
+            let mut cache = self.cache.lock();
+            let spare =
+                cache.cached > if access == Access::Mutator { self.geometry.reserve } else { 0 };
+            let near = |region: &&Region| anywhere || region.node.get() == node;
+            let region = cache.warmest(node).filter(near).filter(|_| spare)?;
+            cache.take(self, region);
+            Some(region)
+        };
+        if let Some(region) = take(access == Access::Interrupt) {
+            return Ok(region);
+        }
+        if access == Access::Interrupt {
+            return Err(Denied::Cap);
+        }
+        let mut pages = self.pages();
+        loop {
+            // Whoever had the provider may have committed for us too.
+            if let Some(region) = take(false) {
+                return Ok(region);
+            }
+            let batch = self.geometry.batch;
+            let mut grown = self.grow(&mut pages, batch);
+            if grown.is_err() && batch > 1 {
+                grown = self.grow(&mut pages, 1);
+            }
+            if let Err(denied) = grown {
+                return take(true).ok_or(denied);
+            }
+        }
+    }
+
+    /// Commits the minimum and the reserve.
+    pub(crate) fn commit_floor(&self) -> Result<(), Denied> {
+        let Self { geometry, .. } = self;
+        let mut pages = self.pages();
+        if self.is_cramped() {
+            pages.extend(geometry.addressable)?;
+        }
+        self.grow(&mut pages, geometry.minimum.max(geometry.reserve))
+    }
+
+    /// Whether addresses are as scarce as memory, as without an MMU.
+    pub(crate) fn is_cramped(&self) -> bool {
+        self.geometry.addressable < self.geometry.affordable * 2
+    }
+
+    /// Commits the lowest absent regions into the cache, up to the next multiple of `batch`.
+    fn grow(&self, pages: &mut Pages<'_>, batch: usize) -> Result<(), Denied> {
+        let absent = |number| {
+            number >= self.extent() || self.map.region_number(number).state.get() == State::Absent
+        };
+        loop {
+            let mut cache = self.cache.lock();
+            let limit = self.geometry.addressable;
+            let start =
+                (cache.lowest_absent..limit).find(|&number| absent(number)).unwrap_or(limit);
+            cache.lowest_absent = start;
+            let limit =
+                (start + 1).next_multiple_of(batch).min(start + cache.uncommitted(self)).min(limit);
+            let regions = start..(start..limit).find(|&number| !absent(number)).unwrap_or(limit);
+            if regions.is_empty() {
+                return Err(Denied::Cap);
+            }
+            if regions.end > self.extent() {
+                drop(cache);
+                pages.extend(regions.end)?;
+                continue;
+            }
+            regions.clone().for_each(|number| cache.take(self, self.map.region_number(number)));
+            drop(cache);
+            let committed = pages.commit(regions.clone());
+            self.put_back(regions);
+            return committed;
+        }
+    }
+
+    /// Frees taken regions that hold nothing, so that the lowest is reused first.
+    pub(super) fn put_back(&self, regions: Range<usize>) {
+        let now = self.now().unwrap_or(0);
+        let mut cache = self.cache.lock();
+        regions.rev().for_each(|number| cache.put(self, self.map.region_number(number), now));
+    }
+
+    /// Frees `head` and the rest of its run. Its marks must be clear.
+    pub(crate) fn release(&self, head: &'static Region) {
+        let first = self.map.number_of(head);
+        let regions = first..first + head.run_length();
+        if head.occupied() != Bytes::ZERO {
+            self.live().clear(self.map.span(head));
+            self.set_occupied(head, Bytes::ZERO);
+        }
+        // SAFETY: the caller frees these regions, which are committed.
+        unsafe { self.poison(self.map.run_span(head)) };
+        self.map.set_flags(head, Flags::empty());
+        for number in regions.clone() {
+            let region = self.map.region_number(number);
+            self.clean_cards(region);
+            region.join_run(0, 1);
+        }
+        self.put_back(regions);
+    }
+
+    /// Whether `region` is free and not committed.
+    pub(crate) fn is_absent(&self, region: &Region) -> bool {
+        let _cache = self.cache.lock();
+        region.state.get() == State::Absent
+    }
+
+    /// The size of the regions that are free and committed.
+    pub(crate) fn cached(&self) -> Bytes {
+        self.geometry.region * self.cache.lock().cached
+    }
+
+    /// The size of the regions that mutators could still take.
+    pub(crate) fn available(&self) -> Bytes {
+        self.geometry.capacity().saturating_sub(self.in_use())
+    }
+}

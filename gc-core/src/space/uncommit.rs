@@ -1,0 +1,115 @@
+//! Giving free regions back to the provider, coldest first.
+
+use super::commit::Pages;
+use super::region::State;
+use super::{Region, Space};
+use crate::base::{Bytes, Nanos};
+use core::sync::atomic::Ordering::Relaxed;
+
+/// How much goes back under one flush. Whoever needs to commit waits for that long.
+const BATCH: Bytes = Bytes::mib(8);
+
+impl Space {
+    /// Uncommits the regions freed at or before `cutoff`, and returns their size.
+    pub(crate) fn uncommit_older(&self, cutoff: Nanos) -> Bytes {
+        let most = BATCH.0.div_ceil(self.geometry.region.0);
+        let mut total = Bytes::ZERO;
+        loop {
+            let done = self.shed(&mut self.pages(), most, cutoff, true);
+            total += self.geometry.region * done;
+            if done < most {
+                return total;
+            }
+            self.platform.yield_now();
+        }
+    }
+
+    /// Uncommits up to `wanted`, unless the provider is in use. Returns what went back.
+    pub(crate) fn try_uncommit(&self, wanted: Bytes) -> Bytes {
+        let Some(mut pages) = self.try_pages() else { return Bytes::ZERO };
+        let before = self.committed();
+        self.shed(&mut pages, wanted.0.div_ceil(self.geometry.region.0), Nanos::MAX, true);
+        before - self.committed()
+    }
+
+    /// When the next region to be uncommitted was freed, if there is one.
+    pub(crate) fn oldest_surplus(&self) -> Option<Nanos> {
+        let cache = self.cache.lock();
+        cache
+            .coldest()
+            .filter(|_| self.surplus(cache.cached, true) > 0)
+            .map(|region| region.freed_at.get())
+    }
+
+    /// Uncommits up to `most` regions whose memory is needed at another address.
+    pub(super) fn evict(&self, pages: &mut Pages<'_>, most: usize) -> usize {
+        self.shed(pages, most, Nanos::MAX, false)
+    }
+
+    /// How many of `cached` regions may go.
+    fn surplus(&self, cached: usize, keep_floor: bool) -> usize {
+        let for_minimum = self.geometry.minimum.saturating_sub(self.in_use.load(Relaxed));
+        cached.saturating_sub(if keep_floor { self.geometry.reserve.max(for_minimum) } else { 0 })
+    }
+
+    fn shed(&self, pages: &mut Pages<'_>, most: usize, cutoff: Nanos, keep_floor: bool) -> usize {
+        let due = |region: &Region| {
+            region.state.get() == State::Cached && region.freed_at.get() <= cutoff
+        };
+        let due_number = |number| number < self.extent() && due(self.map.region_number(number));
+        let mut done = 0;
+        loop {
+            let mut cache = self.cache.lock();
+            let most = self.surplus(cache.cached, keep_floor).min(most - done);
+            let Some(coldest) = cache.coldest().filter(|region| most > 0 && due(region)) else {
+                return done;
+            };
+            // Its neighbours go in the same call, which spares the provider splitting huge pages.
+            let number = self.map.number_of(coldest);
+            let mut regions = number..number + 1;
+            while regions.len() < most && regions.start > 0 && due_number(regions.start - 1) {
+                regions.start -= 1;
+            }
+            while regions.len() < most && due_number(regions.end) {
+                regions.end += 1;
+            }
+            regions.clone().for_each(|number| cache.take(self, self.map.region_number(number)));
+            drop(cache);
+            let gone = pages.uncommit(regions.clone());
+            self.put_back(regions.clone());
+            if !gone {
+                return done;
+            }
+            done += regions.len();
+        }
+    }
+
+    /// Uncommits every committed region that `doomed` names, free or not.
+    ///
+    /// # Safety
+    ///
+    /// Nothing uses those regions again, and no region is ever taken again.
+    pub(crate) unsafe fn demolish(&self, doomed: impl Fn(&Region) -> bool) {
+        let mut pages = self.pages();
+        let goes = |&number: &usize| {
+            let region = self.map.region_number(number);
+            region.committed.get() && doomed(region)
+        };
+        let mut next = 0;
+        while let Some(start) = (next..self.extent()).find(goes) {
+            next = (start..self.extent()).find(|number| !goes(number)).unwrap_or(self.extent());
+            pages.uncommit(start..next);
+        }
+    }
+
+    /// Uncommits everything but the control pages.
+    ///
+    /// # Safety
+    ///
+    /// Nothing uses the space again.
+    pub(crate) unsafe fn demolish_all(&self) {
+        // SAFETY: the caller's promise.
+        unsafe { self.demolish(|_| true) };
+        self.pages().uncommit_records();
+    }
+}

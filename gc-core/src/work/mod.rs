@@ -1,0 +1,12 @@
+//! Who works when: stopping mutators, and sharing work among whoever turns up.
+
+mod gang;
+mod pool;
+mod safepoint;
+mod signal;
+
+pub(crate) use gang::{Gang, Shift};
+pub(crate) use pool::{Pool, Stack};
+pub use safepoint::InsideScope;
+pub(crate) use safepoint::{Attendee, Context, World};
+pub(crate) use signal::Signal;
