@@ -1,0 +1,26 @@
+//! What the tests share.
+
+/// Makes a module with one test per collector from a function that is generic over it.
+///
+/// `for_each_collector!(name)` covers them all; `for_each_collector!(name: moving)` those that
+/// move objects, and `concurrent` those that mark beside the mutators.
+#[macro_export]
+macro_rules! for_each_collector {
+    ($test:ident) => {
+        $crate::for_each_collector!($test: throughput Throughput, balanced Balanced, sweeping Sweeping, stationary Stationary);
+    };
+    ($test:ident: moving) => {
+        $crate::for_each_collector!($test: throughput Throughput, balanced Balanced, sweeping Sweeping);
+    };
+    ($test:ident: concurrent) => {
+        $crate::for_each_collector!($test: balanced Balanced, sweeping Sweeping, stationary Stationary);
+    };
+    ($test:ident: $($name:ident $collector:ident),+) => {
+        mod $test {
+            $(#[test]
+            fn $name() {
+                super::$test::<gc_core::$collector>();
+            })+
+        }
+    };
+}
