@@ -1,0 +1,141 @@
+//! Runs one workload in a process, under the contract of `bench/WORKLOADS.md`.
+
+#![forbid(unsafe_code)]
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{CommandFactory, Parser, error::ErrorKind};
+use gc_bench::{Error, Host, Job, Report, Stalls, Workload};
+use gc_core::host::{Hosted, Mmap};
+use gc_core::{Balanced, Bytes, Collector, Heap, Sweeping, Throughput};
+use std::marker::PhantomData;
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+use std::{fs, panic, thread};
+
+const EXIT_OUT_OF_MEMORY: u8 = 3;
+
+type Measure = fn(&Options, Job) -> Result<Report, Box<dyn std::error::Error>>;
+
+const COLLECTORS: [(&str, Measure); 3] = [
+    (Throughput::NAME, measure::<Throughput>),
+    (Balanced::NAME, measure::<Balanced>),
+    (Sweeping::NAME, measure::<Sweeping>),
+];
+
+/// Runs a workload on gc-core, and prints its checksum and times as one line of JSON.
+#[derive(Parser)]
+struct Options {
+    #[arg(value_parser = PossibleValuesParser::new(Workload::ALL.map(Workload::name))
+        .try_map(|name| name.parse::<Workload>()))]
+    workload: Workload,
+    /// From 1024 to 16777216
+    #[arg(long, value_name = "N")]
+    size: usize,
+    /// Seeds the random numbers and the checksum
+    #[arg(long, value_name = "S")]
+    seed: u64,
+    /// The heap's cap, metadata included
+    #[arg(long, value_name = "M")]
+    heap_mib: usize,
+    /// How many copies of trees run at once
+    #[arg(long, value_name = "T", default_value = "1")]
+    threads: NonZeroUsize,
+    /// The collector to measure
+    #[arg(long, value_name = "NAME", default_value = collector_of(PhantomData::<Heap>),
+        value_parser = COLLECTORS.map(|(name, _)| name))]
+    collector: String,
+    /// Also print the heap's statistics to standard error
+    #[arg(long)]
+    stats: bool,
+}
+
+fn collector_of<C: Collector>(_: PhantomData<Heap<C>>) -> &'static str {
+    C::NAME
+}
+
+struct Process(Instant);
+
+impl Host for Process {
+    fn now(&self) -> Duration {
+        self.0.elapsed()
+    }
+
+    fn sleep(&self, time: Duration) {
+        thread::sleep(time);
+    }
+
+    fn resident(&self) -> Option<Bytes> {
+        let status = fs::read_to_string("/proc/self/status").ok()?;
+        status.split_once("VmRSS:")?.1.split_whitespace().next()?.parse().ok().map(Bytes::kib)
+    }
+
+    fn parallel<R: Send>(
+        &self,
+        count: usize,
+        copy: impl Fn(usize) -> R + Sync,
+    ) -> impl Iterator<Item = R> {
+        let copy = &copy;
+        thread::scope(|scope| {
+            let others: Vec<_> = (1..count).map(|index| scope.spawn(move || copy(index))).collect();
+            let mut results = vec![copy(0)];
+            for other in others {
+                results.push(other.join().unwrap_or_else(|payload| panic::resume_unwind(payload)));
+            }
+            results.into_iter()
+        })
+    }
+}
+
+fn measure<C: Collector>(
+    options: &Options,
+    job: Job,
+) -> Result<Report, Box<dyn std::error::Error>> {
+    let config = job.config(Bytes::mib(options.heap_mib));
+    let memory = if config.minimum == config.cap { Mmap::new().populated() } else { Mmap::new() };
+    let heap = Heap::<C, _>::with(memory, Hosted, config)?;
+    let report = job.run(&heap, &Process(Instant::now()), &mut vec![0; job.samples()]);
+    if options.stats {
+        eprintln!("{}", heap.stats());
+    }
+    Ok(report?)
+}
+
+fn print(workload: Workload, report: Report) {
+    let mut line = serde_json::json!({
+        "workload": workload.name(),
+        "checksum": format!("{:016x}", report.checksum),
+        "seconds": report.time.as_secs_f64(),
+    });
+    if let Some(Stalls { p50, p99, p999, max }) = report.stalls {
+        for (key, time) in [("p50_us", p50), ("p99_us", p99), ("p999_us", p999), ("max_us", max)] {
+            line[key] = (time.as_nanos() as f64 / 1e3).into();
+        }
+    }
+    if let Some(resident) = report.end_resident {
+        line["end_rss_mib"] = (resident.0 as f64 / Bytes::mib(1).0 as f64).into();
+    }
+    println!("{line}");
+}
+
+fn main() -> ExitCode {
+    let options = Options::parse();
+    let job = Job::new(options.workload, options.size, options.seed)
+        .and_then(|job| job.with_threads(options.threads))
+        .unwrap_or_else(|error: Error| {
+            Options::command().error(ErrorKind::InvalidValue, error).exit()
+        });
+    let chosen = COLLECTORS.into_iter().find(|(name, _)| *name == options.collector);
+    let (_, measure) = chosen.expect("the parser accepts only these names");
+    match measure(&options, job) {
+        Ok(report) => {
+            print(options.workload, report);
+            ExitCode::SUCCESS
+        }
+        // With a valid job, making the heap and running in it fail only for want of resources.
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::from(EXIT_OUT_OF_MEMORY)
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! The workloads, each as `bench/WORKLOADS.md` specifies it.
+//!
+//! A scope allocates before it stores. Where the specification has the other order, the random
+//! numbers are still drawn in its order, and the object graph is the same.
+//!
+//! The contract lets a recursive function be inlined one level deep, which LLVM does not do by
+//! itself. So each has its body in a `level` function, and applies that twice.
+
+pub mod burst;
+pub mod cache;
+mod data;
+pub mod gcbench;
+pub mod graph;
+mod node;
+pub mod splay;
+pub mod trees;
+pub mod window;

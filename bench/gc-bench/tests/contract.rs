@@ -1,0 +1,79 @@
+//! The program against the contract and the known checksums of `bench/WORKLOADS.md`.
+
+use serde_json::Value;
+use std::process::{Command, Output};
+
+fn gc_bench(arguments: &str) -> Output {
+    Command::new(env!("CARGO_BIN_EXE_gc-bench")).args(arguments.split(' ')).output().unwrap()
+}
+
+/// The rows of the specification's last table: a label, and its checksum at size 1024.
+fn known_checksums() -> Vec<(&'static str, &'static str)> {
+    let (_, table) = include_str!("../../WORKLOADS.md").split_once("## Known checksums").unwrap();
+    let rows = table.lines().filter(|line| line.starts_with('|')).skip(2);
+    let cell =
+        |row: &'static str, index| row.split('|').nth(index).unwrap().trim_matches([' ', '`']);
+    rows.map(|row| (cell(row, 1), cell(row, 2))).collect()
+}
+
+fn meets_the_contract(collector: &str) {
+    let known = known_checksums();
+    assert_eq!(known.len(), 8);
+    for (label, checksum) in known {
+        let (workload, threads) = label.split_once("-x").unwrap_or((label, "1"));
+        // Small enough that most workloads collect.
+        let output = gc_bench(&format!(
+            "{workload} --size 1024 --seed 1 --heap-mib 4 --threads {threads} --collector {collector}"
+        ));
+        assert!(output.status.success(), "{label}: {output:?}");
+        let line: Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!(line["workload"], workload);
+        assert_eq!(line["checksum"], checksum, "{label}");
+        let metrics: &[_] = match workload {
+            "trees" | "gcbench" => &["seconds"],
+            "burst" if cfg!(target_os = "linux") => &["seconds", "end_rss_mib"],
+            "burst" => &["seconds"],
+            _ => &["seconds", "p50_us", "p99_us", "p999_us", "max_us"],
+        };
+        assert!(metrics.iter().all(|&key| line[key].as_f64() > Some(0.0)), "{line}");
+    }
+}
+
+#[test]
+fn throughput_meets_the_contract() {
+    meets_the_contract("throughput");
+}
+
+#[test]
+fn balanced_meets_the_contract() {
+    meets_the_contract("balanced");
+}
+
+#[test]
+fn sweeping_meets_the_contract() {
+    meets_the_contract("sweeping");
+}
+
+#[test]
+fn failures_have_their_status_and_name_their_cause() {
+    for (arguments, status, cause) in [
+        ("window --size 16384 --heap-mib 4", 3, "out of memory"),
+        ("window --size 1024 --heap-mib 0", 3, "too small"),
+        ("window --size 1023 --heap-mib 4", 2, "the size must be"),
+        ("window --size 1024 --heap-mib 4 --threads 2", 2, "only trees"),
+        ("window --size 1024 --heap-mib 4 --collector none", 2, "throughput"),
+        ("windows --size 1024 --heap-mib 4", 2, "gcbench"),
+    ] {
+        let output = gc_bench(&format!("{arguments} --seed 1"));
+        assert_eq!(output.status.code(), Some(status), "{arguments}: {output:?}");
+        assert!(String::from_utf8_lossy(&output.stderr).contains(cause), "{arguments}: {output:?}");
+        assert!(output.stdout.is_empty());
+    }
+}
+
+#[test]
+fn statistics_go_to_standard_error() {
+    let output = gc_bench("trees --size 1024 --seed 1 --heap-mib 4 --stats");
+    assert!(String::from_utf8_lossy(&output.stderr).contains("collections"));
+    assert!(serde_json::from_slice::<Value>(&output.stdout).is_ok());
+}
