@@ -32,8 +32,10 @@ impl Survey {
             if hole.size() < MIN_HOLE {
                 survey.dark += hole.size();
             }
-            // SAFETY: the live map covers every object here that is alive.
-            unsafe { space.poison(hole) };
+            if !region.is_hollow() {
+                // SAFETY: the live map covers every object here that is alive.
+                unsafe { space.poison(hole) };
+            }
         }
         survey
     }
@@ -47,6 +49,8 @@ fn class(size: Bytes) -> usize {
 #[derive(Default)]
 pub(super) struct Holes {
     lists: [[List<Region>; CLASSES]; BANDS],
+    /// Those that must be mended first.
+    hollow: List<Region>,
     /// The free bytes in the listed regions.
     pub(super) free: Bytes,
 }
@@ -55,11 +59,25 @@ impl Holes {
     /// Lists `region`, unless it has too little room to be worth a search.
     pub(super) fn add(&mut self, space: &Space, region: &'static Region, survey: Survey) {
         let size = space.geometry.region;
-        if size - survey.live - survey.dark >= size / 32 {
-            region.largest_hole.store(survey.largest.0 as u32, Relaxed);
-            self.lists[survey.live.0 * BANDS / size.0][class(survey.largest)].push_back(region);
-            self.free += size - region.occupied();
+        region.largest_hole.store(survey.largest.0 as u32, Relaxed);
+        if region.is_hollow() {
+            self.hollow.push_back(region);
+        } else if size - survey.live - survey.dark >= size / 32 {
+            let band = (survey.live.0 * BANDS / size.0).min(BANDS - 1);
+            self.lists[band][class(survey.largest)].push_back(region);
+        } else {
+            return;
         }
+        self.free += size - region.occupied();
+    }
+
+    /// A hollow region with a hole of `size`, from among the first few.
+    pub(super) fn take_hollow(&mut self, space: &Space, size: Bytes) -> Option<&'static Region> {
+        let fits = |region: &&Region| region.largest_hole.load(Relaxed) as usize >= size.0;
+        let region = self.hollow.iter().take(64).find(fits)?;
+        self.hollow.remove(region);
+        self.free -= space.geometry.region - region.occupied();
+        Some(region)
     }
 
     /// A region with a hole of `size`. The fullest go first, so that the sparsest can empty.
@@ -97,6 +115,7 @@ impl Holes {
 
     pub(super) fn clear(&mut self) {
         self.lists.iter_mut().flatten().for_each(List::forget);
+        self.hollow.forget();
         self.free = Bytes::ZERO;
     }
 }

@@ -237,6 +237,18 @@ impl Supply {
         }
     }
 
+    /// Takes a region with a hole of `size` off the hole lists: a `hollow` one, or a whole one.
+    pub(crate) fn take_holey(
+        &self,
+        space: &Space,
+        leaf: bool,
+        size: Bytes,
+        hollow: bool,
+    ) -> Option<&'static Region> {
+        let holes = &mut self.lists.lock().holes[usize::from(leaf)];
+        if hollow { holes.take_hollow(space, size) } else { holes.take_fitting(space, size) }
+    }
+
     /// The free bytes in listed old regions: for objects with slots, and without.
     pub(crate) fn holes(&self) -> [Bytes; 2] {
         self.lists.lock().holes.each_ref().map(|holes| holes.free)

@@ -79,7 +79,7 @@ impl<C: Collector, P: Platform> Heap<C, P> {
 
     /// Where the collection of the old generation stands.
     pub fn phase(&self) -> Phase {
-        self.core().parts.phase()
+        self.core().parts.visible_phase()
     }
 
     /// Every region that was ever used, in address order.
@@ -88,7 +88,8 @@ impl<C: Collector, P: Platform> Heap<C, P> {
     }
 
     /// Uncommits every free region now, down to the minimum and the reserve, and returns how much
-    /// went back. It does not collect: call [`Mutator::compact`] first for the most.
+    /// went back; under [`Stationary`](crate::Stationary), the free pages of other regions too. It
+    /// does not collect: call [`Mutator::compact`] first for the most.
     pub fn trim(&self) -> Bytes {
         self.core().trim()
     }

@@ -51,7 +51,7 @@ impl Parts {
             Phase::Sweeping => {
                 core::iter::from_fn(|| self.sweep_next()).all(|work| shift.proceed(work))
             }
-            Phase::Idle | Phase::Evacuating => true,
+            _ => true,
         }
     }
 
@@ -70,7 +70,7 @@ impl Parts {
             }
             Phase::Clearing => *self.old.discovered.lock() != 0 || !self.handles.pass_is_over(),
             Phase::Sweeping => self.sweep.load(Relaxed) < self.space.extent(),
-            Phase::Idle | Phase::Evacuating => false,
+            _ => false,
         }
     }
 

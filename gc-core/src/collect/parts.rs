@@ -9,7 +9,8 @@ use core::num::NonZeroUsize;
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
 
-/// Where the collection of the old generation stands. It changes only in a pause.
+/// Where the collection of the old generation stands. It changes only in a pause, except to
+/// `Precleaning`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Phase {
@@ -18,6 +19,9 @@ pub enum Phase {
     Idle,
     /// Marking what the roots reach.
     Marking,
+    /// Under incremental update: marking on from the cards that mutators have dirtied, pass after
+    /// pass while that pays, so that little is left for the final pause.
+    Precleaning,
     /// Marking what finalization queues bring back.
     Resurrecting,
     /// Clearing weak references, and queueing destructors.
@@ -105,8 +109,18 @@ impl Parts {
     #[inline]
     pub(crate) fn phase(&self) -> Phase {
         use Phase::*;
-        [Idle, Marking, Resurrecting, Clearing, Sweeping, Evacuating]
+        [Idle, Marking, Precleaning, Resurrecting, Clearing, Sweeping, Evacuating]
             [usize::from(self.phase.load(Relaxed))]
+    }
+
+    /// The phase, with precleaning told apart. To the mechanisms it is just more marking.
+    pub(crate) fn visible_phase(&self) -> Phase {
+        match self.phase() {
+            Phase::Marking if self.marking == Marking::Incremental && self.precleanings() != 0 => {
+                Phase::Precleaning
+            }
+            phase => phase,
+        }
     }
 
     pub(crate) fn set_phase(&self, phase: Phase) {
@@ -207,9 +221,9 @@ impl Parts {
         let mut sweep = || {
             tries += 1;
             let patient = access != Access::Interrupt && self.space.available() == Bytes::ZERO;
-            self.phase() == Phase::Sweeping
-                && (tries <= 8 || patient)
-                && self.sweep_next().is_some()
+            let sweeps = self.phase() == Phase::Sweeping && (tries <= 8 || patient);
+            sweeps && self.sweep_next().is_some()
+                || access != Access::Interrupt && self.mend_one(to.1.leaf, size)
         };
         self.supply.lease(&self.space, to, (size, want), access, &mut sweep)
     }

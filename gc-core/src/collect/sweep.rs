@@ -16,6 +16,29 @@ impl Parts {
             && region.swept.load(Relaxed) != self.supply.epoch.load(Relaxed)
     }
 
+    /// In a scope or a pause: uncommits the free pages of one listed region, which is `hollow`
+    /// already or not. False if there is none, or the provider refuses.
+    pub(crate) fn hollow_one(&self, leaf: bool, hollow: bool) -> bool {
+        let space = &self.space;
+        // A hole of two granules has a whole one in it.
+        let size = if hollow { Bytes::ZERO } else { space.granule() * 2 };
+        let Some(region) = self.supply.take_holey(space, leaf, size, hollow) else { return false };
+        space.hollow_out(region) || {
+            let done = region.is_hollow();
+            self.supply.recycle(space, region, Survey::of(space, region));
+            done
+        }
+    }
+
+    /// Makes the holes of one hollow region usable; false if that cannot be done.
+    pub(super) fn mend_one(&self, leaf: bool, size: Bytes) -> bool {
+        let space = &self.space;
+        let Some(region) = self.supply.take_holey(space, leaf, size, true) else { return false };
+        let mended = space.mend(region).is_ok();
+        self.supply.recycle(space, region, Survey::of(space, region));
+        mended
+    }
+
     /// Sweeps one region, and returns the work that took; `None` if none is left.
     pub(super) fn sweep_next(&self) -> Option<usize> {
         let space = &self.space;
@@ -43,12 +66,13 @@ impl Parts {
             live = survey.live;
             self.counters.dark.fetch_add(survey.dark.0, Relaxed);
             space.set_occupied(region, live);
-            if live != Bytes::ZERO && !nominated {
+            // An empty hollow region is left for `hollow_one`, which may call the provider.
+            if (live != Bytes::ZERO || region.is_hollow()) && !nominated {
                 self.supply.recycle(space, region, survey);
             }
         }
         self.counters.live.fetch_add(live.0, Relaxed);
-        if live == Bytes::ZERO && !nominated {
+        if live == Bytes::ZERO && !nominated && !region.is_hollow() {
             space.set_occupied(region, live);
             space.release(region);
         }

@@ -80,7 +80,7 @@ impl Local {
 
 impl Core {
     /// Runs the pause that allocation has asked for, unless somebody else does.
-    pub(super) fn collect_as_wanted(&self) {
+    pub(super) fn collect_as_wanted(&'static self) {
         let mut served = None;
         while self.wanted.load(Relaxed) != 0 && served.is_none() {
             if self.try_pause(&mut |pause| served = Some(self.serve(pause))).is_err() {

@@ -76,6 +76,9 @@ impl Core {
             self.dismiss_candidates();
             self.parts.compact(thorough);
             self.totals.lock().compactions += 1;
+        } else {
+            // The nearest thing: hollow regions that have emptied become free.
+            self.hollow(true, &|work| work());
         }
     }
 

@@ -183,7 +183,8 @@ impl Core {
         Stats {
             reserved: space.geometry.reserved.size(),
             committed,
-            metadata: committed.saturating_sub(space.in_use() + space.cached())
+            metadata: (committed + space.hollowed())
+                .saturating_sub(space.in_use() + space.cached())
                 + space.blocks_in_use(),
             used: space.occupied(),
             live: sizing.live(),
@@ -191,7 +192,7 @@ impl Core {
             soft_limit: sizing.limit(),
             nursery: if self.bypass.load(Relaxed) { Bytes::ZERO } else { nursery },
             region_size: space.geometry.region,
-            phase: parts.phase(),
+            phase: parts.visible_phase(),
             work: parts.counters.visits.load(Relaxed),
             failed_copies: parts.counters.failed_copies.load(Relaxed),
             overflows: parts.counters.overflows.load(Relaxed),

@@ -45,6 +45,14 @@ impl Local {
         Some(Duration::from_nanos(next.saturating_sub(core.now())))
     }
 
+    /// Where nothing moves: gives back the free pages between the survivors.
+    fn hollow(&self) {
+        for hollow in [true, false] {
+            self.core.hollow(hollow, &|work| self.briefly(work));
+        }
+        self.attendee.park();
+    }
+
     fn tidy(&self) {
         let core = self.core;
         if !core.choices.is_concurrent() {
@@ -74,15 +82,40 @@ impl Local {
             }
         }
         core.policy.lock().tidying = false;
+        if !core.choices.moves {
+            self.hollow();
+        }
     }
 }
 
 impl Core {
-    /// Uncommits every free region above the minimum and the reserve.
-    pub(crate) fn trim(&self) -> Bytes {
+    /// Uncommits all free memory above the minimum and the reserve.
+    pub(crate) fn trim(&'static self) -> Bytes {
         let before = self.parts.space.committed();
         self.parts.space.uncommit_older(Nanos::MAX);
+        if !self.choices.moves {
+            let local = Local::new(self);
+            local.hollow();
+            local.dismiss();
+        }
         before.saturating_sub(self.parts.space.committed())
+    }
+
+    /// Uncommits free pages in the listed regions that are `hollow` already, or in the others. Each
+    /// region's turn runs in `scope`.
+    pub(super) fn hollow(&self, hollow: bool, scope: &dyn Fn(&dyn Fn() -> bool) -> bool) {
+        let space = &self.parts.space;
+        for leaf in [false, true] {
+            // Hollow regions go back to the end of their list, so this visits them all.
+            let regions = if hollow {
+                space.regions().filter(|region| region.is_hollow()).count()
+            } else {
+                usize::MAX
+            };
+            let spare =
+                || hollow || space.committed() > space.geometry.minimum() + space.geometry.region;
+            _ = (0..regions).all(|_| spare() && scope(&|| self.parts.hollow_one(leaf, hollow)));
+        }
     }
 
     /// Uncommits up to `wanted` without waiting. If that is not enough, a collection becomes due.

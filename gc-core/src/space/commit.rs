@@ -25,7 +25,7 @@ impl Committer {
 
 /// The right to call the provider. Dropping it ends the batch of uncommits.
 pub(super) struct Pages<'a> {
-    space: &'a Space,
+    pub(super) space: &'a Space,
     committer: SpinMutexGuard<'a, Committer>,
 }
 
@@ -102,12 +102,17 @@ impl Pages<'_> {
         Ok(())
     }
 
-    /// Uncommits `regions`, which the caller has taken; false if the provider refuses.
+    /// Uncommits `regions`, which the caller has taken; false if the provider refuses. A hollow
+    /// region must go alone.
     pub(super) fn uncommit(&mut self, regions: Range<usize>) -> bool {
         let tables = self.space.geometry.paged;
         let [sides @ .., own] = tables.map(|table| self.unshared(table, regions.clone()));
-        if !self.give_back(own) {
+        let first = self.space.map.region_number(regions.start);
+        if !if first.is_hollow() { self.hollow(first, own) } else { self.give_back(own) } {
             return false;
+        }
+        if first.hollow.swap(0, Relaxed) != 0 {
+            self.space.hollowed.fetch_sub(own.size().0, Relaxed);
         }
         for span in sides {
             self.committer.stuck |= !self.give_back(span);
@@ -144,7 +149,7 @@ impl Pages<'_> {
         }
     }
 
-    fn commit_all(&mut self, spans: &[Span], node: Node) -> Result<(), Denied> {
+    pub(super) fn commit_all(&mut self, spans: &[Span], node: Node) -> Result<(), Denied> {
         let wanted = || spans.iter().copied().filter(|span| !span.is_empty());
         let size: Bytes = wanted().map(Span::size).sum();
         if self.committer.stuck || self.space.committed() + size > self.space.geometry.cap {
@@ -164,7 +169,7 @@ impl Pages<'_> {
         Ok(())
     }
 
-    fn give_back(&mut self, span: Span) -> bool {
+    pub(super) fn give_back(&mut self, span: Span) -> bool {
         if span.is_empty() {
             return true;
         }

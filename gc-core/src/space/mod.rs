@@ -7,6 +7,7 @@ mod cards;
 mod commit;
 mod geometry;
 mod handles;
+mod hollow;
 mod packet;
 mod region;
 mod remembered;
@@ -53,6 +54,7 @@ pub(crate) struct Space {
     committed: AtomicUsize,
     in_use: AtomicUsize,
     occupied: AtomicUsize,
+    hollowed: AtomicUsize,
     poison: bool,
     /// How to zero memory that is not in the cache.
     pub(crate) cold_zeroing: Zeroing,
@@ -78,6 +80,7 @@ impl Space {
             committed: AtomicUsize::new(geometry.control.size().0),
             in_use: AtomicUsize::new(0),
             occupied: AtomicUsize::new(0),
+            hollowed: AtomicUsize::new(0),
             poison,
             cold_zeroing: Zeroing::for_cold_memory(),
         }

@@ -59,6 +59,9 @@ pub(crate) struct Region {
     /// In the cache, the block pool, the young list, a hole list or the candidate list.
     link: Link<Self>,
     pub(super) occupied: AtomicUsize,
+    /// One bit for each granule that is uncommitted though the region is in use. Changed only with
+    /// the provider in hand, by whoever has the region off its list.
+    pub(super) hollow: AtomicUsize,
     /// While above zero, nothing here moves.
     pub(crate) pins: AtomicUsize,
     /// For the first region of a run, its length; for the others, 0.
@@ -123,6 +126,10 @@ impl Region {
     /// The size of the region's objects. A large one counts whole, in its first region.
     pub(crate) fn occupied(&self) -> Bytes {
         Bytes(self.occupied.load(Relaxed))
+    }
+
+    pub(crate) fn is_hollow(&self) -> bool {
+        self.hollow.load(Relaxed) != 0
     }
 
     /// Acquire: pairs with the release that unpins, after the last use of the address.

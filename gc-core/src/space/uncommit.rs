@@ -97,7 +97,9 @@ impl Space {
         };
         let mut next = 0;
         while let Some(start) = (next..self.extent()).find(goes) {
-            next = (start..self.extent()).find(|number| !goes(number)).unwrap_or(self.extent());
+            let hollow = |number| self.map.region_number(number).is_hollow();
+            let ends = |number: &usize| !goes(number) || hollow(start) || hollow(*number);
+            next = (start + 1..self.extent()).find(ends).unwrap_or(self.extent());
             pages.uncommit(start..next);
         }
     }
