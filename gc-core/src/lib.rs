@@ -16,6 +16,9 @@
 #[cfg(any(test, feature = "std"))]
 extern crate std;
 
+// The collections derive `Trace`, whose output names this crate.
+extern crate self as gc_core;
+
 // Each module imports only from those before it.
 mod base;
 
@@ -39,6 +42,7 @@ mod collector;
 
 mod api;
 
+pub use api::collections;
 pub use api::{
     Cx, DefaultPlatform, Full, Gc, Heap, Input, Mutator, Place, Pointee, Root, Tx, View,
 };

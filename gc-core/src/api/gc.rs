@@ -2,7 +2,9 @@
 
 use super::{Brand, Invariant};
 use crate::base::{Address, Bytes};
-use crate::object::{Form, Object};
+use crate::object::{Form, Object, Rebrand};
+use core::borrow::Borrow;
+use core::hash::{Hash, Hasher};
 use core::marker::PhantomData;
 use core::ops::Deref;
 use core::{fmt, ptr};
@@ -81,6 +83,16 @@ impl<'gc, T: ?Sized> Gc<'gc, T> {
         self.object
     }
 
+    /// The identity hash, if the object has one yet.
+    #[inline]
+    pub(super) fn identity(self) -> Option<usize> {
+        // An identity never moves, so its address serves; it is mixed so that every bit counts.
+        let mixed = Address::of(self.object.header().entry()?)
+            .0
+            .wrapping_mul(0x9E37_79B9_7F4A_7C15_u64 as usize);
+        Some(mixed ^ mixed >> (usize::BITS / 2))
+    }
+
     /// Whether both are the same object.
     #[inline]
     pub fn ptr_eq(this: Self, other: Self) -> bool {
@@ -114,6 +126,35 @@ impl<T: ?Sized + Pointee> Deref for Gc<'_, T> {
         // SAFETY: as in `into_ref`.
         unsafe { &*T::pointer(self.object.address()) }
     }
+}
+
+impl<T: ?Sized + Pointee> Borrow<T> for Gc<'_, T> {
+    #[inline(always)]
+    fn borrow(&self) -> &T {
+        self
+    }
+}
+
+/// Compares the values, as `Rc` does. [`Gc::ptr_eq`] compares identities.
+impl<T: ?Sized + Pointee + PartialEq> PartialEq for Gc<'_, T> {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
+
+impl<T: ?Sized + Pointee + Eq> Eq for Gc<'_, T> {}
+
+impl<T: ?Sized + Pointee + Hash> Hash for Gc<'_, T> {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (**self).hash(state);
+    }
+}
+
+// SAFETY: only the brand changes. No object holds a `Gc`; this lets one name a collection's element.
+unsafe impl<T: ?Sized + Rebrand> Rebrand for Gc<'_, T> {
+    type At<'a> = Gc<'a, T::At<'a>>;
 }
 
 impl<T: ?Sized + Pointee + fmt::Debug> fmt::Debug for Gc<'_, T> {

@@ -1,7 +1,7 @@
 //! What a slot or a root holds.
 
 use super::Gc;
-use crate::object::Word;
+use crate::object::{Rebrand, Word};
 use core::marker::PhantomData;
 
 /// What a [`Slot`](crate::Slot) or a [`Root`](crate::Root) holds: [`Opt`], [`Req`] or [`Tagged`].
@@ -153,3 +153,8 @@ impl<T: ?Sized> PartialEq for IntOr<'_, T> {
 }
 
 impl<T: ?Sized> Eq for IntOr<'_, T> {}
+
+// SAFETY: as for `Gc`.
+unsafe impl<T: ?Sized + Rebrand> Rebrand for IntOr<'_, T> {
+    type At<'a> = IntOr<'a, T::At<'a>>;
+}

@@ -1,6 +1,7 @@
 //! The safe API: branded scopes that allocate, then publish.
 
 mod alloc;
+pub mod collections;
 mod dynamic;
 mod finalize;
 mod gc;

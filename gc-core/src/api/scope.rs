@@ -54,11 +54,7 @@ impl<'gc, C> View<'gc, C> {
     /// none is in no table that is keyed by identity.
     #[inline]
     pub fn known_identity_hash<T: ?Sized>(&self, gc: Gc<'gc, T>) -> Option<usize> {
-        // An identity never moves, so its address serves; it is mixed so that every bit counts.
-        let mixed = Address::of(gc.object().header().entry()?)
-            .0
-            .wrapping_mul(0x9E37_79B9_7F4A_7C15_u64 as usize);
-        Some(mixed ^ mixed >> (usize::BITS / 2))
+        gc.identity()
     }
 }
 

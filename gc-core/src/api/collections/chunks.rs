@@ -1,0 +1,141 @@
+//! Cells by index, in storage that grows without being copied.
+//!
+//! The first chunk doubles until it is whole, so that a small collection is small. Further chunks
+//! are whole from the start, and hang from a spine.
+
+use super::Element;
+use crate::Trace;
+use crate::api::{Cx, Full, Gc, Slot, Tx, View};
+use crate::object::Number;
+use core::iter;
+
+/// The cells in a whole chunk: few enough to be a small object, and to be quick to fill.
+const CHUNK: usize = 512;
+const SMALLEST: usize = 4;
+
+type Chunk<'gc, E> = [<E as Element<'gc>>::Cell];
+
+#[derive(Trace)]
+pub(super) struct Chunks<'gc, E: Element<'gc>> {
+    capacity: Number<usize>,
+    first: Slot<'gc, Chunk<'gc, E>>,
+    /// Chunk `n` is at `n`, which leaves the first place empty.
+    spine: Slot<'gc, [Slot<'gc, Chunk<'gc, E>>]>,
+}
+
+impl<'gc, E: Element<'gc>> Chunks<'gc, E> {
+    #[inline]
+    pub(super) fn new() -> Self {
+        Self { capacity: Number::new(0), first: Slot::null(), spine: Slot::null() }
+    }
+
+    #[inline(always)]
+    pub(super) fn capacity(&self) -> usize {
+        self.capacity.get()
+    }
+
+    #[inline(always)]
+    fn spine<C>(&self, view: &View<'gc, C>) -> &'gc [Slot<'gc, Chunk<'gc, E>>] {
+        self.spine.get(view).map_or(&[], Gc::into_ref)
+    }
+
+    #[inline(always)]
+    fn chunk<C>(&self, view: &View<'gc, C>, number: usize) -> Option<&'gc Chunk<'gc, E>> {
+        let slot = if number == 0 {
+            &self.first
+        } else {
+            self.spine.get(view).map(Gc::into_ref)?.get(number)?
+        };
+        slot.get(view).map(Gc::into_ref)
+    }
+
+    #[inline(always)]
+    pub(super) fn cell<C>(&self, view: &View<'gc, C>, index: usize) -> Option<&'gc E::Cell> {
+        self.chunk(view, index / CHUNK)?.get(index % CHUNK)
+    }
+
+    /// The cells from `start` up to `end`, a chunk at a time.
+    #[inline]
+    pub(super) fn cells<C>(
+        &self,
+        view: &View<'gc, C>,
+        mut start: usize,
+        end: usize,
+    ) -> impl Iterator<Item = &'gc E::Cell> {
+        let next_run = move || {
+            let count = end.checked_sub(start).filter(|&count| count > 0)?;
+            let rest = self.chunk(view, start / CHUNK)?.get(start % CHUNK..)?;
+            let run = &rest[..count.min(rest.len())];
+            start += run.len();
+            (!run.is_empty()).then_some(run)
+        };
+        iter::from_fn(next_run).flatten()
+    }
+
+    /// Makes sure of `wanted` cells.
+    #[inline(always)]
+    pub(super) fn reserve<C>(&self, tx: &Tx<'gc, C>, wanted: usize) -> Result<(), Full<'gc>> {
+        if wanted <= self.capacity() { Ok(()) } else { self.grow(tx, wanted) }
+    }
+
+    #[cold]
+    fn grow<C>(&self, tx: &Tx<'gc, C>, wanted: usize) -> Result<(), Full<'gc>> {
+        let before = self.capacity();
+        self.grow_first(tx, wanted.clamp(SMALLEST, CHUNK).next_power_of_two())?;
+        if wanted <= CHUNK {
+            return Ok(());
+        }
+        // A request that cannot be met must not leave the heap full of its chunks.
+        let spine = self.spine.get(tx);
+        self.add_chunks(tx, wanted.div_ceil(CHUNK)).inspect_err(|_| {
+            self.shrink(tx.repeatable(), before.max(CHUNK));
+            self.spine.set(tx.repeatable(), spine);
+        })
+    }
+
+    fn grow_first<C>(&self, tx: &Tx<'gc, C>, length: usize) -> Result<(), Full<'gc>> {
+        let (old, cx) = (self.chunk(tx, 0).unwrap_or_default(), tx.repeatable());
+        if old.len() < length {
+            let new = tx.alloc_slice(length, |_| E::Cell::default())?;
+            for (from, to) in iter::zip(old, &*new) {
+                if let Some(value) = E::load(from, tx) {
+                    value.store(to, cx);
+                }
+            }
+            self.first.set(cx, Some(new));
+        }
+        self.capacity.set(self.capacity().max(length));
+        Ok(())
+    }
+
+    fn add_chunks<C>(&self, tx: &Tx<'gc, C>, count: usize) -> Result<(), Full<'gc>> {
+        let (mut spine, cx) = (self.spine(tx), tx.repeatable());
+        if spine.len() < count {
+            let longer = tx.alloc_slice(count.max(2 * spine.len()), |number| {
+                Slot::new(tx, spine.get(number).and_then(|chunk| chunk.get(tx)))
+            })?;
+            self.spine.set(cx, Some(longer));
+            spine = Gc::into_ref(longer);
+        }
+        for (number, chunk) in spine[..count].iter().enumerate().skip(self.capacity() / CHUNK) {
+            chunk.set(cx, Some(tx.alloc_slice(CHUNK, |_| E::Cell::default())?));
+            self.capacity.set((number + 1) * CHUNK);
+        }
+        Ok(())
+    }
+
+    /// Lets go of the chunks that the first `kept` cells are not in.
+    pub(super) fn shrink<C>(&self, cx: &Cx<'gc, C>, kept: usize) {
+        let (count, capacity) = (kept.div_ceil(CHUNK), self.capacity());
+        self.capacity.set(capacity.min(count * CHUNK));
+        if count == 0 {
+            self.first.set(cx, None);
+        }
+        if count <= 1 {
+            self.spine.set(cx, None);
+        }
+        for chunk in self.spine(cx).iter().take(capacity / CHUNK).skip(count) {
+            chunk.set(cx, None);
+        }
+    }
+}
