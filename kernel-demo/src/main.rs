@@ -8,17 +8,29 @@ extern crate alloc;
 mod boot;
 mod cpu;
 mod devices;
+mod heap;
 mod memory;
 mod platform;
 mod tests;
+mod tour;
+mod workloads;
 
 use boot::Options;
+use core::time::Duration;
 use devices::exit;
 
 /// Runs the program that the command line names, on the first CPU. If it returns, the run succeeds.
 fn main(options: &Options) {
+    let collector = options.get("collector");
     match options.get("program").unwrap_or_default() {
-        "test" => tests::run(options.get("test").unwrap_or_default()),
+        "tour" => {
+            let seconds =
+                options.get("seconds").map(|text| text.parse().expect("`seconds` is a number"));
+            heap::with_collector(collector, tour::Start(seconds.map(Duration::from_secs)));
+        }
+        "test" => {
+            heap::with_collector(collector, tests::Test(options.get("test").unwrap_or_default()))
+        }
         other => exit::fail(format_args!("there is no program named `{other}`")),
     }
 }

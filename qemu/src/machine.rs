@@ -14,7 +14,7 @@ use wait_timeout::ChildExt;
 const SUCCESS: i32 = 0x10 * 2 + 1;
 const FAILURE: i32 = 0x11 * 2 + 1;
 
-#[derive(Args, Clone, Copy)]
+#[derive(Args, Clone, Copy, PartialEq, Eq)]
 pub struct Machine {
     /// The machine's RAM; the kernel needs 32
     #[arg(long, value_name = "MIB", default_value_t = Self::DEFAULT.memory, value_parser = parse_memory)]

@@ -57,8 +57,13 @@ fn main() -> ExitCode {
 fn run(task: Task) -> Result<()> {
     match task {
         Task::Demo { machine, collector } => {
-            let line = collector.map(|name| format!(" collector={name}")).unwrap_or_default();
-            match machine.boot(&bootable_kernel()?, &format!("program=tour{line}"))? {
+            let mut line = String::from("program=tour");
+            line.extend(collector.map(|name| format!(" collector={name}")));
+            // The time is promised only for the default machine.
+            if machine == Machine::DEFAULT {
+                line += " seconds=20";
+            }
+            match machine.boot(&bootable_kernel()?, &line)? {
                 Outcome::Success => Ok(()),
                 outcome => bail!("{outcome}"),
             }

@@ -1,6 +1,6 @@
 //! The kernel's tests: which boots there are, and how each must end.
 
-use crate::kernel::Kernel;
+use crate::kernel::{COLLECTORS, Kernel};
 use crate::machine::{Machine, Outcome};
 use anyhow::{Result, ensure};
 use std::time::Instant;
@@ -13,7 +13,7 @@ struct Case {
     prints: Vec<String>,
 }
 
-fn cases() -> Vec<Case> {
+fn machine_cases() -> Vec<Case> {
     let mut cases = vec![
         test("all-frames").memory(32),
         // Only with the RAM above the hole at 4 GiB.
@@ -37,6 +37,29 @@ fn cases() -> Vec<Case> {
         ];
         cases.extend(on_any_count.map(|case| case.cpus(cpus)));
     }
+    cases
+}
+
+fn heap_cases() -> Vec<Case> {
+    let mut cases = vec![
+        tour(),
+        tour().cpus(1).memory(32),
+        test("uncommitted-access").prints("uncommitted").fails("page fault reading the collected"),
+        test("dma"),
+        test("out-of-frames").memory(32),
+    ];
+    for name in ["slow-safepoint", "shootdown-deadlock", "re-entry", "stop-with-interrupts-off"] {
+        cases.extend([1, 2, 4].map(|cpus| test(name).cpus(cpus)));
+    }
+    cases
+}
+
+fn cases() -> Vec<Case> {
+    let mut cases = machine_cases();
+    for name in COLLECTORS {
+        cases.extend(heap_cases().into_iter().map(|case| case.collector(name)));
+    }
+    cases.push(tour().cpus(4).memory(8192));
     cases
 }
 
@@ -66,10 +89,19 @@ fn test(name: &str) -> Case {
     Case::new(format!("program=test test={name}"))
 }
 
+fn tour() -> Case {
+    Case::new("program=tour".into()).prints("demo: ok")
+}
+
 impl Case {
     fn new(command_line: String) -> Self {
         let machine = Machine::DEFAULT;
         Self { command_line, machine, outcome: Outcome::Success, prints: Vec::new() }
+    }
+
+    fn collector(mut self, name: &str) -> Self {
+        self.command_line += &format!(" collector={name}");
+        self
     }
 
     fn memory(mut self, mebibytes: u32) -> Self {
