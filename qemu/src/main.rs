@@ -36,9 +36,8 @@ enum Task {
 
 #[derive(Args)]
 struct Selection {
-    /// Run only the kernel tests whose description contains this
-    #[arg(default_value = "", hide_default_value = true)]
-    filter: String,
+    /// Run only the kernel tests whose description contains all of these
+    filters: Vec<String>,
     /// Boot each kernel test this many times in a row
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
     repeat: u32,
@@ -75,8 +74,8 @@ fn run(task: Task) -> Result<()> {
             thumb.cargo("build").args(["--package", "gc-core"]).run()?;
             run(Task::TestKernel(selection))
         }
-        Task::TestKernel(Selection { filter, repeat }) => {
-            suite::run(&bootable_kernel()?, &filter, repeat)
+        Task::TestKernel(Selection { filters, repeat }) => {
+            suite::run(&bootable_kernel()?, &filters, repeat)
         }
         Task::ClippyKernel => Kernel::clippy(),
     }

@@ -63,11 +63,11 @@ fn cases() -> Vec<Case> {
     cases
 }
 
-/// Boots each case whose description contains `filter`, `repeat` times or until it goes wrong.
-pub fn run(kernel: &Kernel, filter: &str, repeat: u32) -> Result<()> {
+/// Boots each case that matches all `filters`, `repeat` times or until it goes wrong.
+pub fn run(kernel: &Kernel, filters: &[String], repeat: u32) -> Result<()> {
     let mut cases = cases();
-    cases.retain(|case| case.description().contains(filter));
-    ensure!(!cases.is_empty(), "no kernel test matches `{filter}`");
+    cases.retain(|case| filters.iter().all(|word| case.description().contains(word)));
+    ensure!(!cases.is_empty(), "no kernel test matches `{}`", filters.join(" "));
     let mut failed = 0;
     for case in &cases {
         let start = Instant::now();

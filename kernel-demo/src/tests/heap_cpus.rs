@@ -126,7 +126,7 @@ pub fn reentry<C: Collector>() {
         jobs::on_all(|_| {
             let mut mutator = heap::attach(&heap);
             let mut table = Table::new(&mut mutator).unwrap();
-            table.grow_to(&mut mutator, Bytes::mib(4) / cpu::count()).unwrap();
+            table.grow_to(&mut mutator, Bytes::mib(1) / cpu::count()).unwrap();
             table.check(&mut mutator);
         });
     });

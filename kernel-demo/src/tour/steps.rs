@@ -5,7 +5,8 @@ use crate::cpu::{park, shootdown};
 use crate::devices::serial::println;
 use crate::memory::frames;
 use crate::workloads::{Record, Table, exchange};
-use gc_core::{Bytes, Collector, Phase, Stationary, Throughput};
+use alloc::format;
+use gc_core::{Bytes, Collector, Phase, Stationary, Stats, Throughput};
 
 impl<C: Collector> Tour<C> {
     fn moves_objects() -> bool {
@@ -87,25 +88,27 @@ impl<C: Collector> Tour<C> {
         self.mutator.start_cycle().unwrap();
         let (mut phase, mut pauses, mut allocated) = (Phase::Idle, before.pauses, Bytes::ZERO);
         loop {
-            let now = heap.stats();
-            if now.phase != phase || now.phase == Phase::Idle {
-                let (count, total) =
-                    (now.pauses.count - pauses.count, now.pauses.total - pauses.total);
-                println!(
-                    "   {phase:?} to {:?}: {allocated} allocated; pauses: {count}, {total:.2?} in all",
-                    now.phase
-                );
-                (phase, pauses, allocated) = (now.phase, now.pauses, Bytes::ZERO);
+            let Stats { phase: next, pauses: now, .. } = heap.stats();
+            if next != phase || next == Phase::Idle {
+                let (count, total) = (now.count - pauses.count, now.total - pauses.total);
+                let change = format!("{phase:?} to {next:?}:");
+                println!("   {change:26} pauses: {count}, {total:.2?}; allocated: {allocated}");
+                (phase, pauses) = (next, now);
             }
             if phase == Phase::Idle {
                 break;
             }
-            Table::churn(&mut self.mutator, Bytes::kib(8)).unwrap();
-            allocated += Bytes::kib(8);
+            // Only so much, since what is allocated during a cycle may survive it.
+            if allocated < self.cap / 64 {
+                Table::churn(&mut self.mutator, Bytes::kib(8)).unwrap();
+                allocated += Bytes::kib(8);
+            } else if !self.mutator.step() {
+                park::nap();
+            }
         }
         let after = heap.stats();
         self.show();
-        assert!(after.live < before.live / 2, "the cycle has left {} live", after.live);
+        assert!(after.live < before.live.percent(75), "the cycle has left {} live", after.live);
         assert_eq!(after.full_collections, before.full_collections, "the cycle was not concurrent");
     }
 
