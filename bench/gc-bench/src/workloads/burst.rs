@@ -25,6 +25,7 @@ fn new_item<'gc, C>(
     tx.alloc(Item { data: Slot::new(tx, new_data(tx, state, length)?), id })
 }
 
+#[inline(never)]
 pub fn run<C: Collector, P: Platform>(
     bench: &mut Bench<C, P, impl Host>,
     size: usize,

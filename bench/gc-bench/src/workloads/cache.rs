@@ -138,6 +138,7 @@ impl<'gc> Cache<'gc> {
     }
 }
 
+#[inline(never)]
 pub fn run<C: Collector, P: Platform>(
     bench: &mut Bench<C, P, impl Host>,
     size: usize,

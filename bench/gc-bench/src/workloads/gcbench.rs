@@ -5,6 +5,7 @@ use crate::{Host, bench::Bench};
 use gc_core::host::Platform;
 use gc_core::{Collector, Number, OutOfMemory, Root, Tx};
 
+#[inline(never)]
 pub fn run<C: Collector, P: Platform>(
     bench: &mut Bench<C, P, impl Host>,
     size: usize,

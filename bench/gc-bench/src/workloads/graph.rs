@@ -72,6 +72,7 @@ fn operation<'gc, C>(
     Ok(())
 }
 
+#[inline(never)]
 pub fn run<C: Collector, P: Platform>(
     bench: &mut Bench<C, P, impl Host>,
     size: usize,

@@ -5,6 +5,7 @@
 //!
 //! The contract lets a recursive function be inlined one level deep, which LLVM does not do by
 //! itself. So each has its body in a `level` function, and applies that twice.
+//! Each `run` stays out of line, so that a profile names it.
 
 pub mod burst;
 pub mod cache;

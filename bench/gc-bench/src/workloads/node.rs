@@ -18,6 +18,7 @@ fn childless<'gc, C>(tx: &Tx<'gc, C>, depth: u32, salt: u32) -> Built<'gc> {
 }
 
 /// Makes children before their parents.
+#[inline(never)]
 pub fn bottom_up<'gc, C>(tx: &Tx<'gc, C>, depth: u32, salt: u32) -> Built<'gc> {
     #[inline(always)]
     fn level<'gc, C>(
@@ -47,6 +48,7 @@ pub fn top_down<'gc, C>(tx: &Tx<'gc, C>, depth: u32, salt: u32) -> Built<'gc> {
     Ok(root)
 }
 
+#[inline(never)]
 fn populate<'gc, C>(tx: &Tx<'gc, C>, node: &Node<'gc>) -> Result<(), Full<'gc>> {
     #[inline(always)]
     fn level<'gc, C>(
@@ -71,6 +73,7 @@ fn populate<'gc, C>(tx: &Tx<'gc, C>, node: &Node<'gc>) -> Result<(), Full<'gc>> 
 }
 
 /// The sum of `depth + salt` over the tree.
+#[inline(never)]
 pub fn weigh<'gc, C>(view: &View<'gc, C>, node: &Node<'gc>) -> u64 {
     #[inline(always)]
     fn level<'gc, C>(

@@ -106,6 +106,7 @@ fn fold_keys<'gc, C>(view: &View<'gc, C>, state: &mut State, mut tree: Option<Tr
     }
 }
 
+#[inline(never)]
 pub fn run<C: Collector, P: Platform>(
     bench: &mut Bench<C, P, impl Host>,
     size: usize,

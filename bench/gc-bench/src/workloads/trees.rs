@@ -12,6 +12,7 @@ struct Pair<'gc> {
 
 type Built<'gc> = Result<Gc<'gc, Pair<'gc>>, Full<'gc>>;
 
+#[inline(never)]
 fn tree<'gc, C>(tx: &Tx<'gc, C>, depth: u32) -> Built<'gc> {
     #[inline(always)]
     fn level<'gc, C>(tx: &Tx<'gc, C>, depth: u32, child: impl Fn(u32) -> Built<'gc>) -> Built<'gc> {
@@ -29,6 +30,7 @@ fn tree<'gc, C>(tx: &Tx<'gc, C>, depth: u32) -> Built<'gc> {
     )
 }
 
+#[inline(never)]
 fn count<'gc, C>(view: &View<'gc, C>, pair: &Pair<'gc>) -> u64 {
     #[inline(always)]
     fn level<'gc, C>(
@@ -66,6 +68,7 @@ fn copy<C: Collector, P: Platform>(
     Ok(state.checksum)
 }
 
+#[inline(never)]
 pub fn run<C: Collector, P: Platform>(
     bench: &mut Bench<C, P, impl Host>,
     size: usize,
