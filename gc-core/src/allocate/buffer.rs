@@ -27,32 +27,28 @@ pub(crate) struct Buffer {
 }
 
 impl Buffer {
+    /// The next `size` bytes, if the hole has them; if `zeroed`, if they are zero already.
     #[inline(always)]
-    pub(crate) fn bump(&self, size: Bytes) -> Option<Address> {
-        self.bump_to(self.limit.get(), size)
-    }
-
-    /// Like `bump`, from memory that is zero already.
-    #[inline(always)]
-    pub(crate) fn bump_zeroed(&self, size: Bytes) -> Option<Address> {
-        self.bump_to(self.zeroed.get(), size)
-    }
-
-    #[inline(always)]
-    fn bump_to(&self, limit: Address, size: Bytes) -> Option<Address> {
-        let cursor = self.cursor.get();
+    pub(crate) fn peek(&self, size: Bytes, zeroed: bool) -> Option<Span> {
+        let (start, limit) =
+            (self.cursor.get(), if zeroed { self.zeroed.get() } else { self.limit.get() });
         // The sum of an address and a small constant cannot wrap; the compiler drops this test.
         let end =
-            if size < Bytes::kib(2) { cursor.0 + size.0 } else { cursor.0.checked_add(size.0)? };
-        (end <= limit.0).then(|| {
-            self.cursor.set(Address(end));
-            cursor
-        })
+            if size < Bytes::kib(2) { start.0 + size.0 } else { start.0.checked_add(size.0)? };
+        if end <= limit.0 { Some(Span { start, end: Address(end) }) } else { None }
     }
 
-    /// Takes back the last `bump`.
-    pub(crate) fn undo(&self, object: Address) {
-        self.cursor.set(object);
+    /// Takes what `peek` showed, or takes back the last `bump`.
+    #[inline(always)]
+    pub(crate) fn set_cursor(&self, cursor: Address) {
+        self.cursor.set(cursor);
+    }
+
+    #[inline(always)]
+    pub(crate) fn bump(&self, size: Bytes) -> Option<Address> {
+        let room = self.peek(size, false)?;
+        self.set_cursor(room.end);
+        Some(room.start)
     }
 
     /// Zeroes the last `bump`, which began at `object`, and some of what follows.

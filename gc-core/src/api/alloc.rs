@@ -61,44 +61,42 @@ impl<'gc, C> Tx<'gc, C> {
         shape: &'static Shape,
         value: T,
     ) -> Result<Gc<'gc, U>, Full<'gc>> {
-        let object = self.begin(shape, shape.base, 0, Header::new(shape))?.object;
-        // SAFETY: the room fits the shape. Nothing scans the object before the next allocation.
-        unsafe {
-            object.payload(shape).pointer::<T>().write(value);
-            Ok(Gc::new(object))
-        }
+        // SAFETY: the room fits the shape.
+        let fill = |object: Object| unsafe { object.payload(shape).pointer::<T>().write(value) };
+        let object = self.begin(shape, shape.base, Header::new(shape), fill)?.object;
+        // SAFETY: the caller's promise.
+        Ok(unsafe { Gc::new(object) })
     }
 
-    /// Allocates an object of `size` with `header`, and with the `length` if it is an array.
+    /// Allocates an object of `size` with `header`. Nothing scans it before `fill` has run.
     #[inline(always)]
     fn begin(
         &self,
         shape: &'static Shape,
         size: Bytes,
-        length: usize,
         header: Header,
+        fill: impl FnOnce(Object),
     ) -> Result<Unfinished, Full<'gc>> {
         let local = self.local();
         // The entry first: failing to get it must not leave an object without a header.
-        let identity = if shape.drop.is_some() {
-            Some(local.take_entry().ok_or_else(Full::new)?)
-        } else {
-            None
+        let identity =
+            if shape.drop.is_some() { Some(local.take_entry().ok_or(Full::new())?) } else { None };
+        let init = |object: Object| {
+            object.init_header(identity.map_or(header, Header::displaced_to));
+            fill(object);
         };
-        // SAFETY: the room is ours.
-        let object =
-            unsafe { Object::at(local.allocate(size, shape.is_leaf()).ok_or_else(Full::new)?) };
-        object.init_header(identity.map_or(header, Header::displaced_to));
-        if shape.form == Form::Array {
-            object.init_length(length);
+        let object = local.allocate(size, shape.is_leaf(), false, init).ok_or(Full::new())?;
+        if let Some(identity) = identity {
+            Self::occupy_identity(identity, object, header);
         }
-        identity.inspect(|identity| Self::occupy_identity(identity, object, header));
         Ok(Unfinished { object, identity })
     }
 
     #[inline(always)]
     fn begin_array(&self, shape: &'static Shape, length: usize) -> Result<Unfinished, Full<'gc>> {
-        self.begin(shape, shape.array_size(length), length, Header::new(shape).inert())
+        self.begin(shape, shape.array_size(length), Header::new(shape).inert(), |array| {
+            array.init_length(length)
+        })
     }
 
     #[inline]
@@ -113,7 +111,7 @@ impl<'gc, C> Tx<'gc, C> {
     pub fn place<T: Trace<'gc> + Send + Sync>(&self) -> Result<Place<'gc, T>, Full<'gc>> {
         let shape = Shapes::<T>::VALUE;
         Ok(Place {
-            unfinished: self.begin(shape, shape.base, 0, Header::new(shape).inert())?,
+            unfinished: self.begin(shape, shape.base, Header::new(shape).inert(), drop)?,
             marker: PhantomData,
         })
     }
@@ -166,15 +164,14 @@ impl<'gc, C> Tx<'gc, C> {
         length: usize,
     ) -> Result<Gc<'gc, [T]>, Full<'gc>> {
         let shape = Shapes::<T>::ARRAY;
-        let address =
-            self.local().allocate_zeroed(shape.array_size(length)).ok_or_else(Full::new)?;
-        // SAFETY: the room is ours, and zeroes are whole values of `T`.
-        unsafe {
-            let object = Object::at(address);
-            object.init_header(Header::new(shape));
-            object.init_length(length);
-            Ok(Gc::new(object))
-        }
+        let init = |array: Object| {
+            array.init_header(Header::new(shape));
+            array.init_length(length);
+        };
+        let array =
+            self.local().allocate(shape.array_size(length), true, true, init).ok_or(Full::new())?;
+        // SAFETY: zeroes are whole values of `T`.
+        Ok(unsafe { Gc::new(array) })
     }
 
     /// Copies a slice into the heap.

@@ -112,7 +112,7 @@ impl Tracer<'_> {
             return self.leave_in_place(object, header);
         };
         // SAFETY: the buffer is the copier's, which does not move during this call.
-        let undo = || unsafe { (*buffer).undo(address) };
+        let undo = || unsafe { (*buffer).set_cursor(address) };
         // SAFETY: the memory is ours, and is filled below.
         let copy = unsafe { Object::at(address) };
         // An object with an identity is scanned to wake the ephemerons that wait for it.

@@ -4,9 +4,8 @@ use super::Local;
 use super::recovery::{Shortage, Why};
 use crate::allocate::{Buffer, Generation, Lane};
 use crate::base::{Address, Bytes, Span, Zeroing};
-use crate::object::Entry;
+use crate::object::{Entry, Object};
 use crate::space::{Access, Flags, Region};
-use core::num::NonZeroUsize;
 use core::sync::atomic::Ordering::Relaxed;
 
 /// Memory that was last used this much allocation ago has left the cache.
@@ -15,35 +14,40 @@ const CACHED: Bytes = Bytes::mib(4);
 const PROMPT: Bytes = Bytes::mib(4);
 
 impl Local {
-    /// Room for an object. Its header must be written before the next allocation.
+    /// Makes an object of `size`, which `init` must give a header without allocating. If `zeroed`,
+    /// it has no slots and starts as zeroes.
     #[inline(always)]
-    pub(crate) fn allocate(&self, size: Bytes, leaf: bool) -> Option<Address> {
-        self.buffers
-            .small(leaf)
-            .bump(size)
-            .or_else(|| self.allocate_slowly(size, leaf, false).map(|it| Address(it.get())))
+    pub(crate) fn allocate(
+        &self,
+        size: Bytes,
+        leaf: bool,
+        zeroed: bool,
+        init: impl FnOnce(Object),
+    ) -> Option<Object> {
+        let buffer = self.buffers.small(leaf);
+        let Some(room) = buffer.peek(size, zeroed) else {
+            let object = self.allocate_slowly(size, leaf, zeroed)?;
+            init(object);
+            return Some(object);
+        };
+        // SAFETY: the room is ours.
+        let object = unsafe { Object::at(room.start) };
+        init(object);
+        // Last, so that the next allocation finds the cursor still in a register.
+        buffer.set_cursor(room.end);
+        Some(object)
     }
 
-    /// Zeroed room for an object without slots.
-    #[inline(always)]
-    pub(crate) fn allocate_zeroed(&self, size: Bytes) -> Option<Address> {
-        let buffer = self.buffers.small(true);
-        buffer
-            .bump_zeroed(size)
-            .or_else(|| self.allocate_slowly(size, true, true).map(|it| Address(it.get())))
-    }
-
-    /// The address is non-zero so that the result fits one register.
     #[cold]
     #[inline(never)]
-    fn allocate_slowly(&self, size: Bytes, leaf: bool, zeroed: bool) -> Option<NonZeroUsize> {
-        let large = size > self.core.parts.space.geometry.large();
-        let address = if large {
+    fn allocate_slowly(&self, size: Bytes, leaf: bool, zeroed: bool) -> Option<Object> {
+        let address = if size > self.core.parts.space.geometry.large() {
             self.allocate_large(size, leaf, zeroed)
         } else {
             self.allocate_small(size, leaf, zeroed)
         };
-        NonZeroUsize::new(address.map_err(|why| self.fail(size, why)).ok()?.0)
+        // SAFETY: the room is ours.
+        Some(unsafe { Object::at(address.map_err(|why| self.fail(size, why)).ok()?) })
     }
 
     fn generation(&self) -> Generation {
@@ -177,7 +181,10 @@ impl Local {
     /// A free entry of the handle table. It stays free until it is given a role.
     #[inline(always)]
     pub(crate) fn take_entry(&self) -> Option<&'static Entry> {
-        self.handles.take().or_else(|| self.take_entry_slowly())
+        match self.handles.take() {
+            None => self.take_entry_slowly(),
+            entry => entry,
+        }
     }
 
     #[cold]
