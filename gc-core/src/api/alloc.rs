@@ -46,6 +46,24 @@ impl Unfinished {
 
 impl<'gc, C> Tx<'gc, C> {
     /// Moves `value` into the heap. If there is no room, it is dropped.
+    ///
+    /// Its type may have no size, and any alignment up to [`MAX_ALIGN`](crate::MAX_ALIGN).
+    ///
+    /// ```
+    /// # use gc_core::{Bytes, Gc, Heap, Trace, host::Mmap};
+    /// # let mut mutator = <Heap>::new(Mmap::new(), Bytes::mib(16))?.mutator()?;
+    /// #[derive(Trace)]
+    /// #[repr(align(4096))]
+    /// struct Page([u8; 4096]);
+    ///
+    /// let page = mutator.run(|tx| {
+    ///     assert!(!Gc::ptr_eq(tx.alloc(())?, tx.alloc(())?));
+    ///     tx.root(tx.alloc(Page([0; 4096]))?)
+    /// })?;
+    /// mutator.compact()?;
+    /// assert_eq!(mutator.enter(|cx| page.get(cx).0.as_ptr().addr() % 4096), 0);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[inline(always)]
     pub fn alloc<T: Trace<'gc> + Send + Sync>(&self, value: T) -> Result<Gc<'gc, T>, Full<'gc>> {
         // SAFETY: the shape is that of `T`.
@@ -158,6 +176,15 @@ impl<'gc, C> Tx<'gc, C> {
     }
 
     /// Makes a slice of zeroes. For all but short ones this is the fastest way to a slice.
+    ///
+    /// ```
+    /// # use gc_core::{Bytes, Heap, Number, host::Mmap};
+    /// # let mut mutator = <Heap>::new(Mmap::new(), Bytes::mib(16))?.mutator()?;
+    /// let counts = mutator.run(|tx| tx.root(tx.alloc_zeroed::<Number<u32>>(256)?))?;
+    /// mutator.enter(|cx| counts.get(cx)[7].set(1));
+    /// assert_eq!(mutator.enter(|cx| counts.get(cx).iter().map(Number::get).sum::<u32>()), 1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[inline(always)]
     pub fn alloc_zeroed<T: Trace<'gc> + Zeroed + Send + Sync>(
         &self,
@@ -185,6 +212,17 @@ impl<'gc, C> Tx<'gc, C> {
     }
 
     /// Copies a string into the heap.
+    ///
+    /// ```
+    /// # use gc_core::{Bytes, Heap, host::Mmap};
+    /// # let mut mutator = <Heap>::new(Mmap::new(), Bytes::mib(16))?.mutator()?;
+    /// let greeting = mutator.run(|tx| {
+    ///     let name = tx.alloc_str("world")?;
+    ///     tx.root(tx.concat_str(&["hello, ", &name])?)
+    /// })?;
+    /// mutator.enter(|cx| assert_eq!(&*greeting.get(cx), "hello, world"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[inline]
     pub fn alloc_str(&self, text: &str) -> Result<Gc<'gc, str>, Full<'gc>> {
         self.concat_str(&[text])
@@ -224,6 +262,16 @@ impl<'gc, C> Tx<'gc, C> {
     /// A hash of the object's identity, which stays the same however the object moves.
     ///
     /// The first call for an object takes four words outside it, for as long as it lives.
+    ///
+    /// ```
+    /// # use gc_core::{Bytes, Heap, host::Mmap};
+    /// # let mut mutator = <Heap>::new(Mmap::new(), Bytes::mib(16))?.mutator()?;
+    /// let object = mutator.run(|tx| tx.root(tx.alloc(7u32)?))?;
+    /// let hash = mutator.run(|tx| tx.identity_hash(object.get(tx)))?;
+    /// mutator.compact()?;
+    /// assert_eq!(mutator.enter(|cx| cx.known_identity_hash(object.get(cx))), Some(hash));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[inline]
     pub fn identity_hash<T: ?Sized>(&self, gc: Gc<'gc, T>) -> Result<usize, Full<'gc>> {
         let object = gc.object();
@@ -244,6 +292,23 @@ impl<'gc, C> Tx<'gc, C> {
 }
 
 /// Room for a `T`, from [`Tx::place`]. If it is never filled, it is garbage.
+///
+/// ```
+/// # use gc_core::{Bytes, Heap, Slot, host::Mmap};
+/// # let mut mutator = <Heap>::new(Mmap::new(), Bytes::mib(16))?.mutator()?;
+/// let mailbox = mutator.run(|tx| tx.root(tx.alloc(Slot::<u32>::null())?))?;
+/// let tickets = std::cell::Cell::new(1);
+/// mutator.run(|tx| {
+///     let place = tx.place()?;
+///     let cx = tx.publish();
+///     // A ticket is drawn once, however often the scope has run.
+///     let ticket = place.fill(cx, tickets.replace(tickets.get() + 1));
+///     mailbox.get(cx).set(cx, Some(ticket));
+///     Ok(())
+/// })?;
+/// assert_eq!(mutator.enter(|cx| mailbox.get(cx).get(cx).map(|ticket| *ticket)), Some(1));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Place<'gc, T> {
     unfinished: Unfinished,
     marker: PhantomData<(Brand<'gc>, Invariant<T>, *const ())>,

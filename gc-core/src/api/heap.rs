@@ -102,6 +102,15 @@ impl<C: Collector, P: Platform> Heap<C, P> {
     ///
     /// After a shortfall, the heap soon compacts, clears soft references and trims: in a later
     /// [`run`](Mutator::run) or [`maintain`](Mutator::maintain).
+    ///
+    /// ```
+    /// # use gc_core::{Bytes, Heap, host::Mmap};
+    /// # let mut mutator = <Heap>::new(Mmap::new(), Bytes::mib(16))?.mutator()?;
+    /// drop(mutator.run(|tx| tx.root(tx.alloc_zeroed::<u8>(8 << 20)?))?);
+    /// mutator.collect()?;
+    /// assert!(mutator.heap().relieve(Bytes::mib(1)) >= Bytes::mib(1));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn relieve(&self, wanted: Bytes) -> Bytes {
         self.core().relieve(wanted)
     }

@@ -101,6 +101,21 @@ impl Kind for Tagged {
 }
 
 /// An integer of one bit less than a word, or a reference; in one word. Equality is identity.
+///
+/// ```
+/// # use gc_core::{Bytes, Heap, IntOr, Slot, Tagged, host::Mmap};
+/// # let mut mutator = <Heap>::new(Mmap::new(), Bytes::mib(16))?.mutator()?;
+/// mutator.run(|tx| {
+///     let (value, text) = (tx.alloc(Slot::<str, Tagged>::default())?, tx.alloc_str("many")?);
+///     let cx = tx.publish();
+///     value.set(cx, IntOr::int(-5).unwrap());
+///     assert_eq!(value.get(cx).as_int(), Some(-5));
+///     value.set(cx, text.into());
+///     assert_eq!(value.get(cx).as_gc().as_deref(), Some("many"));
+///     Ok(())
+/// })?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct IntOr<'gc, T: ?Sized>(Word, PhantomData<Gc<'gc, T>>);
 
 impl<'gc, T: ?Sized> IntOr<'gc, T> {

@@ -115,6 +115,21 @@ impl<C: Collector, P: Platform> Mutator<C, P> {
     /// Like [`run`](Self::run), for a value that must be moved into the heap exactly once. `body`
     /// can [take](Input::take) it after it has published; on an error it comes back.
     ///
+    /// ```
+    /// # use gc_core::{Bytes, Heap, Opt, Root, Untraced, host::Mmap};
+    /// # let mut mutator = <Heap>::new(Mmap::new(), Bytes::mib(16))?.mutator()?;
+    /// let holder = mutator.run(|tx| Root::<Untraced<String>, Opt>::new(tx, None))?;
+    /// let moved = mutator.run_with(String::from("only one"), |tx, input| {
+    ///     let place = tx.place()?;
+    ///     let cx = tx.publish();
+    ///     holder.set(cx, Some(place.fill(cx, Untraced(input.take(cx)))));
+    ///     Ok(())
+    /// });
+    /// moved.map_err(|(error, _input)| error)?;
+    /// assert_eq!(mutator.enter(|cx| holder.get(cx).map(|text| text.len())), Some(8));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Panics
     ///
     /// If `body` takes the input and then returns [`Full`] all the same.
@@ -150,6 +165,17 @@ impl<C: Collector, P: Platform> Mutator<C, P> {
     /// Like [`run`](Self::run), but it never waits for a pause, collects, calls the provider or
     /// runs a destructor. It may use the heap's reserve. This is the way in for an interrupt
     /// handler, through a mutator of its own.
+    ///
+    /// ```
+    /// # use gc_core::{Bytes, Heap, WouldBlock, host::Mmap};
+    /// # let mut mutator = <Heap>::new(Mmap::new(), Bytes::mib(16))?.mutator()?;
+    /// let mut handler = mutator.heap().mutator()?;
+    /// match handler.try_run(|tx| tx.root(tx.alloc_copy(b"packet")?)) {
+    ///     Ok(packet) => mutator.enter(|cx| assert_eq!(&*packet.get(cx), b"packet")),
+    ///     Err(WouldBlock::Paused | WouldBlock::Full) => println!("dropped a packet"),
+    /// }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn try_run<R>(
         &mut self,
         body: impl for<'gc> FnOnce(&'gc mut Tx<'gc, C>) -> Result<R, Full<'gc>>,
@@ -228,6 +254,24 @@ impl<C: Collector, P: Platform> Mutator<C, P> {
     }
 
     /// Runs the destructors of the objects found dead so far, and returns how many.
+    ///
+    /// An object's `Drop` runs once, outside pauses and scopes, or else when the heap is dropped.
+    /// Only a heap with [`explicit_destructors`](crate::Config::explicit_destructors) needs this call.
+    ///
+    /// ```
+    /// # use gc_core::{Bytes, Config, Heap, Untraced, host::{Hosted, Mmap}};
+    /// # use std::sync::Arc;
+    /// let mut config = Config::new(Bytes::mib(16));
+    /// config.explicit_destructors = true;
+    /// let mut mutator = <Heap>::with(Mmap::new(), Hosted::default(), config)?.mutator()?;
+    /// let device = Arc::new("disk");
+    /// mutator.run(|tx| tx.alloc(Untraced(Arc::clone(&device))).map(drop))?;
+    /// mutator.collect()?;
+    /// assert_eq!(Arc::strong_count(&device), 2);
+    /// assert_eq!(mutator.run_destructors(), 1);
+    /// assert_eq!(Arc::strong_count(&device), 1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn run_destructors(&mut self) -> usize {
         self.local().run_destructors()
     }

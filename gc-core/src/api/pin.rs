@@ -20,6 +20,16 @@ const DMA_PAGE: usize = 4096;
 ///
 /// Like a [`Root`](crate::Root), it may be dropped anywhere. If it outlives its heap, or is
 /// forgotten, the object's memory stays mapped, though its destructor has run.
+///
+/// ```
+/// # use gc_core::{Bytes, Heap, host::Mmap};
+/// # let mut mutator = <Heap>::new(Mmap::new(), Bytes::mib(16))?.mutator()?;
+/// let pin = mutator.run(|tx| tx.pin(tx.alloc(7u32)?))?;
+/// let address = pin.as_ptr();
+/// mutator.compact()?;
+/// mutator.enter(|cx| assert!(std::ptr::eq(&*pin.get(cx), address)));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Pin<S: ?Sized> {
     region: NonNull<Region>,
     object: Object,
@@ -164,6 +174,17 @@ impl<C: Collector, P: Platform> Mutator<C, P> {
     ///
     /// With a provider that cannot do that, the error's cause is
     /// [`Refused::Unsupported`](crate::host::Refused::Unsupported).
+    ///
+    /// ```
+    /// # use gc_core::{Bytes, Heap, host::{PhysicalAddress, StaticMemory}};
+    /// # let block = vec![0; 4 << 20].leak();
+    /// # let base = PhysicalAddress(block.as_ptr() as u64);
+    /// let memory = StaticMemory::from_bytes(block).at_physical(base);
+    /// let mut mutator = <Heap>::new(memory, Bytes::mib(4))?.mutator()?;
+    /// let sector = mutator.dma_buffer(512)?;
+    /// assert_eq!(sector.physical_address().map(|address| address.0 % 512), Some(0));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn dma_buffer(&mut self, length: usize) -> Result<PinnedBuffer, OutOfMemory> {
         let space = &self.heap().core().parts.space;
         let align = length.clamp(64, DMA_PAGE).next_power_of_two();

@@ -54,6 +54,20 @@ impl<const QUEUE: bool> Drop for Handle<QUEUE> {
 /// shared between threads, and dropped anywhere, even after its heap. One stored inside the heap is
 /// still a root, so a cycle through it lives as long as the heap does.
 ///
+/// ```
+/// # use gc_core::{Bytes, Heap, Opt, Root, host::Mmap};
+/// # let mut mutator = <Heap>::new(Mmap::new(), Bytes::mib(16))?.mutator()?;
+/// let current = mutator.run(|tx| Root::<str, Opt>::new(tx, None))?;
+/// mutator.run(|tx| {
+///     let name = tx.alloc_str("init")?;
+///     current.set(tx.publish(), Some(name));
+///     Ok(())
+/// })?;
+/// mutator.compact()?;
+/// mutator.enter(|cx| assert_eq!(current.get(cx).as_deref(), Some("init")));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
 /// # Panics
 ///
 /// Every method panics if the scope is of another heap.

@@ -46,6 +46,21 @@ impl<'gc, C> View<'gc, C> {
 
     /// Says that a new object owns `size` bytes outside the heap, which only its destructor frees.
     /// Collections then come as if the heap had allocated that much.
+    ///
+    /// ```
+    /// # use gc_core::{Bytes, Heap, Untraced, host::Mmap};
+    /// # let mut mutator = <Heap>::new(Mmap::new(), Bytes::mib(16))?.mutator()?;
+    /// for _ in 0..1000 {
+    ///     mutator.run(|tx| {
+    ///         let pixels = tx.alloc(Untraced(Vec::<u8>::with_capacity(1 << 20)))?;
+    ///         tx.charge_external(Bytes(pixels.capacity()));
+    ///         Ok(())
+    ///     })?;
+    /// }
+    /// // The objects alone are far too small to have caused one.
+    /// assert!(mutator.heap().stats().pauses.count > 0);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn charge_external(&self, size: Bytes) {
         self.local().core.charge_external(self.local(), size);
     }

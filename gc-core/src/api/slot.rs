@@ -67,6 +67,18 @@ impl<'gc, T: ?Sized, K: Kind> Slot<'gc, T, K> {
     }
 
     /// Replaces the content and returns what it was, atomically.
+    ///
+    /// ```
+    /// # use gc_core::{Bytes, Heap, Slot, host::Mmap};
+    /// # let mut mutator = <Heap>::new(Mmap::new(), Bytes::mib(16))?.mutator()?;
+    /// mutator.run(|tx| {
+    ///     let (old, new) = (tx.alloc(1u32)?, tx.alloc(2)?);
+    ///     let latest = tx.alloc(Slot::<u32>::new(tx, Some(old)))?;
+    ///     assert_eq!(latest.swap(tx.publish(), Some(new)).as_deref(), Some(&1));
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[inline]
     pub fn swap<C>(&self, cx: &Cx<'gc, C>, value: K::Value<'gc, T>) -> K::Value<'gc, T> {
         let new = K::encode(value);
@@ -75,6 +87,20 @@ impl<'gc, T: ?Sized, K: Kind> Slot<'gc, T, K> {
 
     /// Stores `new` if the slot holds `current`, the same object and not an equal one, atomically.
     /// Either way, it returns what the slot held.
+    ///
+    /// ```
+    /// # use gc_core::{Bytes, Heap, Slot, host::Mmap};
+    /// # let mut mutator = <Heap>::new(Mmap::new(), Bytes::mib(16))?.mutator()?;
+    /// mutator.run(|tx| {
+    ///     let (first, second) = (tx.alloc_str("first")?, tx.alloc_str("second")?);
+    ///     let owner = tx.alloc(Slot::<str>::null())?;
+    ///     let cx = tx.publish();
+    ///     assert_eq!(owner.compare_exchange(cx, None, Some(first)), Ok(None));
+    ///     assert_eq!(owner.compare_exchange(cx, None, Some(second)), Err(Some(first)));
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[inline]
     pub fn compare_exchange<C>(
         &self,
@@ -101,6 +127,19 @@ impl<'gc, T: ?Sized, K: Kind> Slot<'gc, T, K> {
     }
 
     /// Copies the contents of `from` to `to`, which may overlap it.
+    ///
+    /// ```
+    /// # use gc_core::{Bytes, Heap, Slot, host::Mmap};
+    /// # let mut mutator = <Heap>::new(Mmap::new(), Bytes::mib(16))?.mutator()?;
+    /// mutator.run(|tx| {
+    ///     let slots = tx.try_alloc_slice(4, |n| Ok(Slot::<usize>::new(tx, Some(tx.alloc(n)?))))?;
+    ///     let cx = tx.publish();
+    ///     Slot::copy(cx, &slots[..3], &slots[1..]);
+    ///     assert!(slots.iter().map(|slot| *slot.get(cx).unwrap()).eq([0, 0, 1, 2]));
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Panics
     ///
