@@ -24,3 +24,8 @@ macro_rules! for_each_collector {
         }
     };
 }
+
+/// Compiles and runs the manual's examples.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/api.md")]
+struct Manual;
