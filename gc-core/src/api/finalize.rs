@@ -2,6 +2,7 @@
 
 use super::root::Handle;
 use super::{Brand, Cx, Full, Gc, Invariant, Kind, Req, Tx};
+use crate::collect::Phase;
 use crate::object::{Rebrand, Word};
 use core::marker::PhantomData;
 use core::mem;
@@ -63,6 +64,10 @@ impl<'gc, S: ?Sized + Rebrand> Watch<'gc, '_, S> {
     /// Has the queue receive `gc`, once, when it dies.
     pub fn start<C>(self, cx: &Cx<'gc, C>, gc: Gc<'gc, S::At<'gc>>) {
         let (entry, queue) = (self.reserved.entry(cx), self.queue.handle.entry(cx));
+        // The pass over watches may be past this entry, and incremental marking sees no deletions.
+        if cx.local().core.parts.phase() == Phase::Resurrecting {
+            cx.local().barrier.keep_alive(gc.object());
+        }
         // The collector owns the entry from here on.
         mem::forget(self.reserved);
         cx.local().core.parts.handles.add_watch(entry, Req::encode(gc), queue);

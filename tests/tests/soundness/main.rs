@@ -1,0 +1,3 @@
+//! Ways in which safe code once reached undefined behaviour.
+
+mod marking;
