@@ -311,6 +311,9 @@ impl Collection<'_> {
         if space.map.flags(region.start) & (Flags::OLD | Flags::MOVING) == Flags::OLD
             && clean(&region.dirty)
         {
+            // Marking may yet find an object here dead, and its hole be reused, so its slots must
+            // stay out of the candidates' logs. Those of live objects get there without us.
+            let remember = mem::replace(&mut tracer.masks.remember, Flags::YOUNG);
             space.each_on_cards(
                 region,
                 space.live(),
@@ -322,6 +325,7 @@ impl Collection<'_> {
                     }
                 },
             );
+            tracer.masks.remember = remember;
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Objects and remembered slots that a concurrent cycle could lose track of.
 
 use gc_core::host::{Bare, Mmap};
-use gc_core::{Bytes, Collector, Config, FinalizationQueue, Heap, Mutator, Phase};
-use gc_core::{Slot, Trace};
+use gc_core::{Balanced, Bytes, Collector, Config, FinalizationQueue, Heap, Mutator, Phase};
+use gc_core::{Root, Slot, Trace};
 use gc_tests::for_each_collector;
 
 #[derive(Trace)]
@@ -10,6 +10,8 @@ struct Node<'gc> {
     next: Slot<'gc, Node<'gc>>,
     value: usize,
 }
+
+type Table = Root<[Slot<'static, Node<'static>>]>;
 
 /// With no clock and no threads, a cycle moves only when it is stepped.
 fn stepped<C: Collector>(config: Config) -> Mutator<C, Bare> {
@@ -57,4 +59,74 @@ fn a_watch_started_while_resurrecting_keeps_its_object<C: Collector>() {
     mutator.verify().unwrap();
     mutator.collect().unwrap();
     assert_eq!(mutator.enter(|cx| queue.pop(cx).map(|child| child.value)), Some(7));
+}
+
+/// A table of `length` nodes, side by side in the old generation, each with its index for a value.
+fn old_nodes(mutator: &mut Mutator<Balanced, Bare>, length: usize) -> Table {
+    let table = mutator.run(|tx| {
+        let node = |value| tx.alloc(Node { next: Slot::null(), value });
+        tx.root(tx.try_alloc_slice(length, |index| Ok(Slot::new(tx, Some(node(index)?))))?)
+    });
+    mutator.collect().unwrap();
+    table.unwrap()
+}
+
+fn keep_every(mutator: &mut Mutator<Balanced, Bare>, table: &Table, nth: usize) {
+    mutator.enter(|cx| {
+        for group in table.get(cx).chunks(nth) {
+            group[1..].iter().for_each(|slot| slot.set(cx, None));
+        }
+    });
+}
+
+#[test]
+fn a_dead_object_on_a_dirty_card_is_not_remembered_for_evacuation() {
+    /// Fits the hole that a node leaves, and has a wild address where the node had its slot.
+    #[derive(Trace)]
+    #[repr(C)]
+    struct Decoy<'gc>(usize, Slot<'gc, ()>);
+    const WILD: usize = 64;
+    const HOLDERS: usize = 6000;
+    const SPARSE: usize = 128;
+
+    let mut config = Config::new(Bytes::mib(14));
+    config.region_size = Some(Bytes::kib(32));
+    // Once this short log is full, stores of young objects dirty cards.
+    config.faults.packets = Some(6);
+    let mut mutator = stepped::<Balanced>(config);
+    let holders = old_nodes(&mut mutator, HOLDERS);
+    let targets = old_nodes(&mut mutator, HOLDERS * SPARSE / 2);
+    keep_every(&mut mutator, &targets, SPARSE);
+    mutator.enter(|cx| {
+        let (holders, targets) = (holders.get(cx), targets.get(cx));
+        for (holder, target) in holders[1..].iter().step_by(2).zip(targets.iter().step_by(SPARSE)) {
+            holder.get(cx).unwrap().next.set(cx, target.get(cx));
+        }
+    });
+    // This nominates the targets' regions. Then the holders that lead there die.
+    mutator.collect().unwrap();
+    keep_every(&mut mutator, &holders, 4);
+    mutator.start_cycle().unwrap();
+    mutator.collect_young().unwrap();
+
+    let dirty_the_cards = mutator.try_run(|tx| {
+        let young = tx.alloc(Node { next: Slot::null(), value: 0 })?;
+        let (holders, cx) = (holders.get(tx), tx.publish());
+        holders.iter().filter_map(|slot| slot.get(cx)).for_each(|it| it.next.set(cx, Some(young)));
+        Ok(())
+    });
+    dirty_the_cards.unwrap();
+    step_to(&mut mutator, Phase::Sweeping);
+    let decoys = mutator.run(|tx| {
+        let decoy = |_| Ok(Slot::<_>::new(tx, Some(tx.alloc(Decoy(WILD, Slot::null()))?)));
+        tx.root(tx.try_alloc_slice(HOLDERS, decoy)?)
+    });
+    let decoys = decoys.unwrap();
+    // Promotion puts them in the holes.
+    (0..5).for_each(|_| mutator.collect_young().unwrap());
+    mutator.finish_cycle().unwrap();
+
+    assert!(mutator.heap().stats().mixed_collections > 0);
+    mutator.verify().unwrap();
+    mutator.enter(|cx| assert!(decoys.get(cx).iter().all(|it| it.get(cx).unwrap().0 == WILD)));
 }
