@@ -7,7 +7,7 @@
 use super::kinds::Choices;
 use super::{Config, Core, SetupError};
 use crate::base::{Address, Bytes};
-use crate::host::{PageProvider, Platform, Refused};
+use crate::host::{PageProvider, Platform, Refused, Unfailing};
 use crate::object::{Entry, Role};
 use crate::space::{Denied, Flags, Geometry, Space};
 use core::sync::atomic::Ordering::{AcqRel, Relaxed};
@@ -19,7 +19,7 @@ const OVERBOOKING: usize = 4;
 struct Control<V, P> {
     core: Core,
     provider: V,
-    platform: P,
+    platform: Unfailing<P>,
 }
 
 impl Core {
@@ -43,11 +43,11 @@ impl Core {
         // after the last use of these references.
         let (core, platform) = unsafe {
             (&raw mut (*control).provider).write(provider);
-            (&raw mut (*control).platform).write(platform);
+            (&raw mut (*control).platform).write(Unfailing(platform));
             let platform = &(*control).platform;
             let space = Space::new(geometry, &mut (*control).provider, platform, config.poison);
             (&raw mut (*control).core).write(Self::new(space, choices, config, free::<V, P>));
-            (&(*control).core, platform)
+            (&(*control).core, &platform.0)
         };
         // SAFETY: we are the only owner.
         core.start().inspect_err(|_| unsafe { Self::disown(core) })?;

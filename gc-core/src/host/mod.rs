@@ -11,6 +11,7 @@ pub mod page_tables;
 mod platform;
 mod provider;
 mod static_memory;
+mod unfailing;
 
 #[cfg(feature = "std")]
 pub use hosted::Hosted;
@@ -20,3 +21,4 @@ pub use mmap::Mmap;
 pub use platform::{Bare, Platform, RemoteFence};
 pub use provider::{Node, PageProvider, PhysicalAddress, Refused};
 pub use static_memory::StaticMemory;
+pub(crate) use unfailing::Unfailing;

@@ -7,6 +7,8 @@ use core::sync::atomic::AtomicU32;
 use core::time::Duration;
 
 /// What a heap needs from its host besides memory. Every method has a working default.
+///
+/// A method that panics while the collector is at work aborts the program.
 pub trait Platform: Send + Sync + 'static {
     /// A monotonic clock. Without one, pauses are sized by counts of work, and memory goes back
     /// only on request.

@@ -42,6 +42,7 @@ pub enum Refused {
 ///   uncommitted. Its first contents may be anything.
 /// - A call that fails changes nothing, unless its own documentation says otherwise.
 /// - [`page_size`](Self::page_size) and [`batch_size`](Self::batch_size) never change.
+/// - No method unwinds once the heap is made: it may be in the middle of a collection.
 pub unsafe trait PageProvider: Send + 'static {
     /// The unit of committing, a power of two. All spans passed below are aligned to it.
     fn page_size(&self) -> Bytes;

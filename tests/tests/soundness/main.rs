@@ -1,3 +1,4 @@
 //! Ways in which safe code once reached undefined behaviour.
 
 mod marking;
+mod platform;
