@@ -92,7 +92,9 @@ impl Core {
 
     /// Adds an owner. Relaxed: the caller is one already.
     pub(crate) fn own(&self) {
-        self.owners.fetch_add(1, Relaxed);
+        // Forgotten clones could wrap a 32-bit count, and the heap be freed under its owners.
+        let counted = self.owners.fetch_update(Relaxed, Relaxed, |owners| owners.checked_add(1));
+        assert!(counted.is_ok(), "too many handles to one heap");
     }
 
     /// Removes an owner. The last one drops every object.
