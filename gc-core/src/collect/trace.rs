@@ -206,12 +206,11 @@ impl<'a> Tracer<'a> {
     #[inline(always)]
     fn mark(&mut self, object: Object) {
         self.work += 1;
-        let header = object.header();
-        let shape = header.plain().shape();
-        let size = object.size(shape);
+        let size = object.size(object.shape());
         if self.marks.set(self.parts.space.bits_of(object.address(), size), self.shared) {
             self.marked += size;
-            self.scan(object, header);
+            // Read after marking: it may just have become the key of an ephemeron, which waits.
+            self.scan(object, object.header());
         }
     }
 
