@@ -2,6 +2,7 @@
 
 use super::{Form, Header, RawSlot, Shape, SlotMap, Visitor};
 use crate::base::{Address, Bytes, Span};
+use core::mem::MaybeUninit;
 use core::num::NonZeroUsize;
 use core::ptr;
 use core::sync::atomic::AtomicUsize;
@@ -108,13 +109,14 @@ impl Object {
     /// `to` is the caller's to overwrite, and nothing writes to the object's value meanwhile.
     #[inline(always)]
     pub(crate) unsafe fn copy_to(self, to: Object, header: Header, shape: &Shape, size: Bytes) {
-        let (from, into) = (self.address().pointer::<usize>(), to.address().pointer::<usize>());
+        // Not integers: a value may have padding, and pointers that must keep their provenance.
+        let [from, into] = [self, to].map(|it| it.address().pointer::<MaybeUninit<usize>>());
         let words = size.0 / Bytes::WORD.0;
         // SAFETY: both objects have `size` bytes, and every read comes before the write that
         // could overlap it. The header is left out, since other workers race for it.
         unsafe {
             if shape.align > Bytes::WORD {
-                let length = self.length();
+                let length = self.count(shape);
                 let value = size - (self.payload_at(shape.form, Bytes::WORD) - self.address());
                 let value = value - (shape.align - Bytes::WORD);
                 ptr::copy::<u8>(
