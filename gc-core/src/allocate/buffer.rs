@@ -6,7 +6,9 @@ use crate::space::Space;
 use core::cell::Cell;
 
 /// How much is zeroed ahead at a time, past the cache.
-const ZERO_AHEAD: Bytes = Bytes::kib(32);
+const ZERO_AHEAD: Bytes = Bytes::kib(128);
+/// How much into the cache.
+const NEAR: Bytes = Bytes::kib(2);
 
 /// ```text
 /// | sealed | start: objects | cursor: zeroes | zeroed: free | limit: later holes | end
@@ -56,8 +58,8 @@ impl Buffer {
         let start = self.zeroed.get().max(object);
         let (cursor, limit) = (self.cursor.get(), self.limit.get());
         // Past the cache pays only in bulk; into the cache, only just ahead of the cursor.
-        let way = if limit - start >= ZERO_AHEAD / 16 { cold } else { Zeroing::Cached };
-        let ahead = if way == Zeroing::Cached { ZERO_AHEAD / 16 } else { ZERO_AHEAD };
+        let way = if limit - start >= NEAR / 2 { cold } else { Zeroing::Cached };
+        let ahead = if way == Zeroing::Cached { NEAR } else { ZERO_AHEAD };
         let end = (cursor + ahead.min(limit - cursor)).align_up(Bytes(64)).min(limit);
         // SAFETY: the span lies in our hole, and holds no object yet.
         unsafe { way.zero(Span { start, end }) };
@@ -143,7 +145,10 @@ impl Buffers {
         size: Bytes,
     ) -> (&Buffer, Lane) {
         let medium = size > (space.geometry.region / 16).max(Bytes::words(32));
-        (&self.0[2 * usize::from(medium) + usize::from(leaf)], Lane { generation, leaf, medium })
+        (
+            &self.0[2 * usize::from(medium) + usize::from(leaf)],
+            Lane { generation, leaf, medium, ..Lane::default() },
+        )
     }
 
     pub(crate) fn leased(&self) -> impl Iterator<Item = &Buffer> {

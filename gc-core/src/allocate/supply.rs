@@ -5,7 +5,7 @@ use super::{Buffer, Survey};
 use crate::base::list::List;
 use crate::base::{Address, Bytes, Span};
 use crate::host::{Masked, Platform};
-use crate::space::{Access, CARD, Denied, Flags, Region, Space};
+use crate::space::{Access, CARD, Denied, Flags, Home, Region, Space};
 use core::mem;
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicU32, AtomicUsize};
@@ -24,12 +24,17 @@ pub(crate) struct Lane {
     pub(crate) generation: Generation,
     pub(crate) leaf: bool,
     pub(crate) medium: bool,
+    /// Counts only in eden.
+    pub(crate) home: Home,
 }
+
+/// The survivor and old generations have one set of lanes each; then eden has one for each home.
+const SHARED: usize = 2;
 
 #[derive(Default)]
 struct Lists {
     /// For each lane: the cards of its present region that are not yet leased.
-    open: [[[Span; 2]; 2]; 3],
+    open: [[[Span; 2]; 2]; SHARED + Home::COUNT],
     young: List<Region>,
     /// For objects with slots, and without.
     holes: [Holes; 2],
@@ -37,7 +42,12 @@ struct Lists {
 
 impl Lists {
     fn open(&mut self, lane: Lane) -> &mut Span {
-        &mut self.open[lane.generation as usize][usize::from(lane.leaf)][usize::from(lane.medium)]
+        let row = match lane.generation {
+            Generation::Old => 0,
+            Generation::Survivor => 1,
+            Generation::Eden => SHARED + lane.home.index(),
+        };
+        &mut self.open[row][usize::from(lane.leaf)][usize::from(lane.medium)]
     }
 
     /// Leases about `want` from the lane's region, or from another with holes.
@@ -114,7 +124,8 @@ impl Supply {
                 return Ok(buffer.begin(lane, hole, end, size));
             }
             if lane.generation != Generation::Old || !sweep() {
-                fresh = Some(space.acquire(access)?);
+                let home = if lane.generation == Generation::Eden { lane.home } else { Home::NONE };
+                fresh = Some(space.acquire(access, home)?);
             }
         }
     }
@@ -186,9 +197,11 @@ impl Supply {
     /// Takes every young region, for a collection. Those still being filled are the keep area.
     pub(crate) fn take_young(&self, space: &Space) -> List<Region> {
         let mut lists = self.lists.lock();
-        let [eden, survivor, _] = &mut lists.open;
-        for open in mem::take(eden).into_iter().flatten().filter(|open| open.end.0 != 0) {
-            space.map.region(open.end - CARD).keep.store(true, Relaxed);
+        let [_, survivor, eden @ ..] = &mut lists.open;
+        for open in
+            eden.as_flattened_mut().as_flattened_mut().iter_mut().filter(|open| open.end.0 != 0)
+        {
+            space.map.region(mem::take(open).end - CARD).keep.store(true, Relaxed);
         }
         *survivor = Default::default();
         self.young_regions.store(0, Relaxed);
@@ -215,7 +228,7 @@ impl Supply {
     /// be `reset` before it joins another list.
     pub(crate) fn forget_holes(&self) {
         let mut lists = self.lists.lock();
-        lists.open[Generation::Old as usize] = Default::default();
+        lists.open[0] = Default::default();
         lists.holes.iter_mut().for_each(Holes::clear);
     }
 

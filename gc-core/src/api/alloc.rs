@@ -99,11 +99,18 @@ impl<'gc, C> Tx<'gc, C> {
         // The entry first: failing to get it must not leave an object without a header.
         let identity =
             if shape.drop.is_some() { Some(local.take_entry().ok_or(Full::new())?) } else { None };
-        let init = |object: Object| {
-            object.init_header(identity.map_or(header, Header::displaced_to));
-            fill(object);
-        };
-        let object = local.allocate(size, shape.is_leaf(), false, init).ok_or(Full::new())?;
+        let object = local
+            .allocate(
+                size,
+                shape.is_leaf(),
+                false,
+                #[inline(always)]
+                |object| {
+                    object.init_header(identity.map_or(header, Header::displaced_to));
+                    fill(object);
+                },
+            )
+            .ok_or(Full::new())?;
         if let Some(identity) = identity {
             Self::occupy_identity(identity, object, header);
         }

@@ -78,11 +78,18 @@ impl Barrier {
         // Racing stores may see the same old value, but one of them sees the snapshot's.
         let old = slot.load();
         slot.store(word);
+        // Snapshot marking with nothing watched is common, and needs no look at any table.
+        if self.marking.get() == Marking::Snapshot
+            && self.watched.get().is_empty()
+            && old.object().is_none_or(|old| self.notes.try_shade_old(old))
+        {
+            return;
+        }
         self.replaced(slot, old, word);
     }
 
     /// `slot`, which may lie outside the heap, has gone from `old` to `new`.
-    #[inline(always)]
+    #[inline(never)]
     pub(crate) fn replaced(&self, slot: RawSlot, old: Word, new: Word) {
         if let (Marking::Snapshot, Some(old)) = (self.marking.get(), old.object()) {
             self.notes.shade(self.parts, old);
@@ -114,15 +121,17 @@ impl Barrier {
         self.is_off() || self.marking.get() != Marking::Snapshot && !self.is_old(slot)
     }
 
-    /// The old `holder` now leads to `target`, whose region has `flags`.
+    /// The old `holder` now leads to `target`, whose region has `flags`. Either those are
+    /// watched, or marking is by incremental update.
     #[inline(never)]
     fn note(&self, holder: RawSlot, target: Object, flags: Flags) {
         if flags.intersects(self.watched.get()) {
             self.notes.remember(self.parts, holder, target, flags);
-        } else if self.marking.get() == Marking::Incremental
-            && (flags.contains(Flags::CANDIDATE) || !self.parts.space.marks().get(target.address()))
-        {
+        } else if flags.contains(Flags::CANDIDATE) {
+            // Only the marker may remember a slot now, so it must see this one.
             self.parts.revisit(Span::at(holder.address(), Bytes::WORD));
+        } else {
+            self.notes.shade(self.parts, target);
         }
     }
 

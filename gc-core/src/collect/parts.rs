@@ -39,7 +39,7 @@ pub enum Marking {
     Stopped,
     /// They log what they overwrite, so all that lived at the start is marked.
     Snapshot,
-    /// They dirty a card when they store an unmarked object, and the card is scanned again.
+    /// They report what they store: in a log, or by dirtying a card, which is scanned again.
     Incremental,
 }
 

@@ -114,10 +114,9 @@ pub(super) struct Tracer<'a> {
     pub(super) notes: Notes,
     pub(super) copier: Copier,
     stack: Stack<'a>,
-    /// Tasks on their way from the stack, while their objects are fetched: `ring[head..tail]`.
+    /// Tasks on their way from the stack, while their objects are fetched; the first few wait.
     ring: [usize; AHEAD],
-    head: usize,
-    tail: usize,
+    waiting: usize,
 }
 
 impl<'a> Tracer<'a> {
@@ -137,8 +136,7 @@ impl<'a> Tracer<'a> {
             copier: Copier::default(),
             stack: Stack::new(&parts.space, &trace.pool, parts.stack_limit()),
             ring: [0; AHEAD],
-            head: 0,
-            tail: 0,
+            waiting: 0,
         }
     }
 
@@ -177,30 +175,32 @@ impl<'a> Tracer<'a> {
 
     /// Does a quantum of tasks, or without `refill` only those in the ring; true if any is left.
     fn run(&mut self, refill: bool) -> bool {
-        let end = self.work + QUANTUM;
+        let (end, mut head, mut tail) = (self.work + QUANTUM, 0, self.waiting);
         while self.work < end {
             if refill
-                && self.tail - self.head < AHEAD
+                && tail - head < AHEAD
                 && let Some(task) = self.stack.pop()
             {
                 if task & KIND == MARK {
                     prefetch(Address(task));
-                    self.ring[self.tail % AHEAD] = task;
-                    self.tail += 1;
+                    self.ring[tail % AHEAD] = task;
+                    tail += 1;
                 } else {
                     // A copy is in the cache already, and depth first keeps families together.
                     self.resume(task);
                 }
-            } else if self.head != self.tail {
+            } else if head != tail {
                 // SAFETY: a task to mark is an object's address.
-                let object = unsafe { Object::at(Address(self.ring[self.head % AHEAD])) };
-                self.head += 1;
+                let object = unsafe { Object::at(Address(self.ring[head % AHEAD])) };
+                head += 1;
                 self.mark(object);
             } else {
-                return false;
+                break;
             }
         }
-        true
+        self.ring.rotate_left(head % AHEAD);
+        self.waiting = tail - head;
+        self.work >= end
     }
 
     #[inline(always)]
@@ -234,9 +234,12 @@ impl<'a> Tracer<'a> {
         if header.is_ordinary() {
             let shape = header.shape();
             if let (true, SlotMap::Words(map)) = (shape.simple, shape.slots) {
-                return RawSlot::each_in(object.address() + Bytes::WORD, map, |slot| {
-                    self.visit(slot)
-                });
+                return RawSlot::each_in(
+                    object.address() + Bytes::WORD,
+                    map,
+                    #[inline(always)]
+                    |slot| self.visit(slot),
+                );
             } else if shape.is_leaf() {
                 return;
             }
@@ -280,7 +283,12 @@ impl<'a> Tracer<'a> {
     /// Visits the slots of `object` near `window`, all as strong.
     pub(super) fn scan_window(&mut self, object: Object, shape: &Shape, window: Span) {
         self.work += window.size().0 / Bytes::words(4).0;
-        object.each_slot_near(shape, window, |slot| self.visit(slot));
+        object.each_slot_near(
+            shape,
+            window,
+            #[inline(always)]
+            |slot| self.visit(slot),
+        );
     }
 
     #[inline(always)]
@@ -319,7 +327,9 @@ impl<'a> Tracer<'a> {
     pub(super) fn reach(&mut self, slot: RawSlot, target: Object) -> (Object, Flags) {
         let flags = self.map.flags(target.address());
         if flags.intersects(self.masks.mark) {
-            if !self.marks.get(target.address()) {
+            // Without a branch, which in a graph would go either way, each time after a miss.
+            let unmarked = !self.marks.get(target.address());
+            if !self.stack.try_push_if(target.address().0 | MARK, unmarked) && unmarked {
                 self.push_to_mark(target);
             }
         } else if flags.intersects(self.masks.copy) {
@@ -329,7 +339,7 @@ impl<'a> Tracer<'a> {
         (target, flags)
     }
 
-    #[inline(always)]
+    #[cold]
     pub(super) fn push_to_mark(&mut self, object: Object) {
         if !self.stack.push(object.address().0 | MARK) {
             self.marked += self.trace.overflow(self.parts, object, self.shared);
@@ -366,10 +376,9 @@ impl<'a> Tracer<'a> {
             let take =
                 |card| grey.card(card).load(Relaxed) != 0 && grey.card(card).swap(0, AcqRel) != 0;
             self.work += QUANTUM;
-            space.each_on_cards(region, self.marks, take, &mut |object, window| {
-                self.work += 1;
-                self.scan_unusual(object, Some(window));
-            });
+            let mut scan = |object, window| self.scan_unusual(object, Some(window));
+            let walked = space.each_on_cards(region, space.marks(), take, &mut scan);
+            self.work += walked;
         }
         true
     }

@@ -34,6 +34,8 @@ pub(super) struct Policy {
     pub(super) bypassed: Bytes,
     /// Whether the last old lease was for objects without slots.
     pub(super) last_leaf: bool,
+    /// How many mutators filled the last nursery.
+    pub(super) mutators: usize,
 }
 
 /// A count that saturates. It only steers decisions, so all access is relaxed.
@@ -83,6 +85,8 @@ pub(crate) struct Core {
     pub(super) activity: Gauge,
     /// Something may have died since the heap was last tidied.
     pub(super) stirred: AtomicBool,
+    /// How many mutators were ever attached. It wraps.
+    pub(super) attached: AtomicUsize,
     /// The heaps and mutators that exist; then the roots that outlive them.
     pub(super) owners: AtomicUsize,
     pub(super) orphans: AtomicUsize,
@@ -114,6 +118,7 @@ impl Core {
             tidying: false,
             bypassed: Bytes::ZERO,
             last_leaf: false,
+            mutators: 1,
         };
         Self {
             parts: Parts::new(space, choices.marking, config.faults),
@@ -133,6 +138,7 @@ impl Core {
             external: Gauge::default(),
             activity: Gauge::default(),
             stirred: AtomicBool::new(false),
+            attached: AtomicUsize::new(0),
             owners: AtomicUsize::new(1),
             orphans: AtomicUsize::new(1),
             free,

@@ -65,7 +65,7 @@ collector! {
 collector! {
     /// Mostly concurrent mark and sweep, with a copying nursery and a little compaction.
     ///
-    /// It marks by incremental update, so its barrier only dirties cards.
+    /// It marks by incremental update, so what dies while it marks is often freed in the same cycle.
     Sweeping, "sweeping", Incremental, moves: true
 }
 

@@ -6,7 +6,7 @@ use crate::allocate::Buffers;
 use crate::barrier::Barrier;
 use crate::base::list::List;
 use crate::base::{Address, Bytes};
-use crate::space::{Access, BLOCK, Denied, HandleCursor, Region};
+use crate::space::{Access, BLOCK, Denied, HandleCursor, Home, Region};
 use crate::work::{Attendee, Context};
 use core::cell::{Cell, RefCell};
 use core::mem::offset_of;
@@ -20,6 +20,7 @@ pub(crate) struct Local {
     pub(crate) buffers: Buffers,
     pub(crate) handles: HandleCursor,
     pub(crate) core: &'static Core,
+    pub(super) home: Home,
     /// The newest large object, which is not in the live map until it has a header.
     pub(super) unsealed: Cell<Option<&'static Region>>,
     /// Allocated since the last pause, and about how much between the pauses before.
@@ -60,6 +61,7 @@ impl Local {
             buffers: Buffers::default(),
             handles: HandleCursor::default(),
             core,
+            home: Home::NONE,
             unsealed: Cell::new(None),
             allocated: Cell::default(),
             history: Cell::default(),
@@ -77,7 +79,8 @@ impl Local {
         let local = core.parts.space.take_block(Access::Mutator)?.pointer::<Self>();
         // SAFETY: the block is ours, and large and aligned enough.
         unsafe {
-            local.write(Self::new(core));
+            let home = core.parts.space.home_for(core.attached.fetch_add(1, Relaxed));
+            local.write(Self { home, ..Self::new(core) });
             Ok(&*local)
         }
     }

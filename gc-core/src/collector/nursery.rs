@@ -10,6 +10,9 @@ use crate::collect::{Phase, YoungPlan};
 use crate::policy::Predictor;
 use core::sync::atomic::Ordering::Relaxed;
 
+/// More stopped mutators than this are not counted on to speed a pause up.
+const HELPFUL: usize = 4;
+
 /// What a young collection is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
@@ -23,6 +26,13 @@ pub(super) enum Purpose {
     Empty,
     /// Leave nothing young, without tracing: a full marking follows in the same pause.
     Promote,
+}
+
+impl Policy {
+    /// What a pause has time to copy. The mutators that it stops all help.
+    fn survivors_in_time(&self) -> Bytes {
+        self.predictor.survivors().percent(100 * self.mutators.min(HELPFUL))
+    }
 }
 
 impl Core {
@@ -53,6 +63,7 @@ impl Core {
         let took = if work == 0 { 0 } else { self.now().saturating_sub(began) };
         let mut policy = self.policy.lock();
         policy.predictor.learn(work, took);
+        policy.mutators = if pause.mutators == 0 { policy.mutators } else { pause.mutators };
         self.bound_nursery(&mut policy);
         if self.bypass.load(Relaxed) {
             if purpose == Purpose::Routine && self.bypass_is_over(&policy) {
@@ -90,7 +101,7 @@ impl Core {
         let Policy { nursery, predictor, .. } = &*policy;
         let (young, roots) = (parts.supply.young_objects(), self.young_roots());
         let timed = self.choices.is_concurrent();
-        let in_time = !timed || young <= predictor.survivors().percent(150);
+        let in_time = !timed || young <= policy.survivors_in_time().percent(150);
         let in_place = match purpose {
             Purpose::Promote => Some(Bytes::ZERO),
             Purpose::Exact => None,
@@ -117,7 +128,7 @@ impl Core {
     /// Keeps the nursery within a third of the headroom, and within what a pause can copy.
     pub(super) fn bound_nursery(&self, policy: &mut Policy) {
         let in_time =
-            if self.choices.is_concurrent() { policy.predictor.survivors() } else { Bytes::MAX };
+            if self.choices.is_concurrent() { policy.survivors_in_time() } else { Bytes::MAX };
         let most = (policy.sizing.headroom() / 3).min(in_time);
         policy.nursery.set_most(most.max(self.parts.space.geometry.region / 2));
     }

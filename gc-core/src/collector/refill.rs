@@ -3,7 +3,7 @@
 use super::Local;
 use super::recovery::{Shortage, Why};
 use crate::allocate::{Buffer, Generation, Lane};
-use crate::base::{Address, Bytes, Span, Zeroing};
+use crate::base::{Address, Bytes, Span, Zeroing, prefetch};
 use crate::object::{Entry, Object};
 use crate::space::{Access, Flags, Region};
 use core::sync::atomic::Ordering::Relaxed;
@@ -32,6 +32,10 @@ impl Local {
         };
         // SAFETY: the room is ours.
         let object = unsafe { Object::at(room.start) };
+        if zeroed {
+            // Zeroing may have gone past the cache.
+            prefetch(Address(room.end.0.wrapping_add(2 * size.0)));
+        }
         init(object);
         // Last, so that the next allocation finds the cursor still in a register.
         buffer.set_cursor(room.end);
@@ -63,7 +67,7 @@ impl Local {
             .or_else(|| parts.next_hole(buffer, size, |span| self.barrier.adopt(span)));
         let address = match found {
             Some(address) => address,
-            None => self.renew_lease(buffer, lane, size)?,
+            None => self.renew_lease(buffer, Lane { home: self.home, ..lane }, size)?,
         };
         if zeroed {
             let cold = buffer.lane().generation == Generation::Old
@@ -124,7 +128,7 @@ impl Local {
                 self.prepare_run(size, zeroed, self.may_yield.get())?
             }
         };
-        let lane = Lane { generation: self.generation(), leaf, medium: false };
+        let lane = Lane { generation: self.generation(), leaf, ..Lane::default() };
         self.core.parts.supply.admit_large(space, run, lane, size);
         self.unsealed.set(Some(run));
         self.count(size);

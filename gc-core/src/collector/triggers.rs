@@ -62,7 +62,12 @@ impl Core {
     /// The same for memory that holds no objects, but that only an old collection may free.
     pub(super) fn assess_other(&self, local: &Local, size: Bytes) {
         let leaf = self.policy.lock().last_leaf;
-        self.assess(local, Lane { generation: Generation::Old, leaf, medium: false }, size, false);
+        self.assess(
+            local,
+            Lane { generation: Generation::Old, leaf, ..Lane::default() },
+            size,
+            false,
+        );
     }
 
     /// Counts memory outside the heap towards both kinds of collection.

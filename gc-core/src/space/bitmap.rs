@@ -90,10 +90,11 @@ impl Bitmap {
     #[inline(always)]
     fn or(self, address: Address, bits: usize, shared: bool) -> usize {
         let word = self.word(address);
-        if shared {
-            return word.fetch_or(bits, AcqRel);
-        }
         let before = word.load(Relaxed);
+        if shared {
+            // A load is far cheaper than a locked write, and the bits are often set already.
+            return if before & bits == bits { before } else { word.fetch_or(bits, AcqRel) };
+        }
         word.store(before | bits, Release);
         before
     }

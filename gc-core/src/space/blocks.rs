@@ -2,7 +2,7 @@
 //!
 //! They are cut from ordinary regions, so they count against the cap and go back with the rest.
 
-use super::{Access, Denied, Flags, Region, Space};
+use super::{Access, Denied, Flags, Home, Region, Space};
 use crate::base::list::List;
 use crate::base::{Address, Bytes};
 
@@ -47,7 +47,7 @@ impl Space {
 
     /// Where addresses are scarce, blocks go at the top, out of the way of compaction.
     fn acquire_for_blocks(&self, access: Access) -> Result<&'static Region, Denied> {
-        let region = self.acquire(access)?;
+        let region = self.acquire(access, Home::NONE)?;
         if self.is_cramped() {
             let mut higher =
                 self.regions().rev().take_while(|other| other.start > region.start).take(64);

@@ -12,6 +12,22 @@ use core::sync::atomic::Ordering::Relaxed;
 /// Nodes beyond this share lists.
 const NODES: usize = 8;
 
+/// Which mutators a part of the nursery belongs to. Each gets its own regions back, since they are
+/// still in its CPU's cache; on some machines, another CPU's cache is further away than memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Home(u8);
+
+impl Home {
+    /// For all memory but the nursery's.
+    pub(crate) const NONE: Self = Self(0);
+    /// Mutators beyond this share homes.
+    pub(crate) const COUNT: usize = 8;
+
+    pub(crate) fn index(self) -> usize {
+        self.0.into()
+    }
+}
+
 /// Who asks for memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Access {
@@ -34,30 +50,37 @@ pub(crate) enum Denied {
 
 #[derive(Default)]
 pub(super) struct Cache {
-    by_node: [List<Region>; NODES],
+    /// By node, and then by home.
+    lists: [List<Region>; NODES + Home::COUNT],
     pub(super) cached: usize,
     /// No region below this number is absent.
     lowest_absent: usize,
 }
 
 impl Cache {
-    fn list(&mut self, node: Node) -> &mut List<Region> {
-        &mut self.by_node[usize::from(node.0) % NODES]
+    fn list(&mut self, node: Node, home: Home) -> &mut List<Region> {
+        &mut self.lists
+            [if home == Home::NONE { usize::from(node.0) % NODES } else { NODES + home.index() }]
     }
 
-    /// The region freed last on `node`, or else on any.
-    pub(super) fn warmest(&mut self, node: Node) -> Option<&'static Region> {
-        self.list(node).first().or_else(|| self.by_node.iter().find_map(List::first))
+    /// The region freed last at `home`, or else on `node`, or else anywhere.
+    pub(super) fn warmest(&mut self, node: Node, home: Home) -> Option<&'static Region> {
+        let own = self.list(node, home).first();
+        let firsts = || self.lists.iter().filter_map(List::first);
+        own.into_iter()
+            .chain(firsts())
+            .find(|region| region.node.get() == node)
+            .or_else(|| firsts().next())
     }
 
     pub(super) fn coldest(&self) -> Option<&'static Region> {
-        self.by_node.iter().filter_map(List::last).min_by_key(|region| region.freed_at.get())
+        self.lists.iter().filter_map(List::last).min_by_key(|region| region.freed_at.get())
     }
 
     /// Takes a free region, committed or not.
     pub(super) fn take(&mut self, space: &Space, region: &'static Region) {
         if region.state.replace(State::Taken) == State::Cached {
-            self.list(region.node.get()).remove(region);
+            self.list(region.node.get(), region.home.take()).remove(region);
             self.cached -= 1;
         }
         space.in_use.store(space.in_use.load(Relaxed) + 1, Relaxed);
@@ -68,7 +91,7 @@ impl Cache {
         if region.committed.get() {
             region.state.set(State::Cached);
             region.freed_at.set(now);
-            self.list(region.node.get()).push_front(region);
+            self.list(region.node.get(), region.home.get()).push_front(region);
             self.cached += 1;
         } else {
             region.state.set(State::Absent);
@@ -84,16 +107,23 @@ impl Cache {
 }
 
 impl Space {
+    /// The home of the mutator that attached as `number`. A small heap cannot afford many.
+    pub(crate) fn home_for(&self, number: usize) -> Home {
+        let homes = (self.geometry.affordable / 64).min(Home::COUNT - 1);
+        Home(number.checked_rem(homes).map_or(0, |home| home as u8 + 1))
+    }
+
     /// Takes a committed region, with no flags yet.
-    pub(crate) fn acquire(&self, access: Access) -> Result<&'static Region, Denied> {
+    pub(crate) fn acquire(&self, access: Access, home: Home) -> Result<&'static Region, Denied> {
         let node = self.platform.node();
         let take = |anywhere: bool| {
             let mut cache = self.cache.lock();
             let spare =
                 cache.cached > if access == Access::Mutator { self.geometry.reserve } else { 0 };
             let near = |region: &&Region| anywhere || region.node.get() == node;
-            let region = cache.warmest(node).filter(near).filter(|_| spare)?;
+            let region = cache.warmest(node, home).filter(near).filter(|_| spare)?;
             cache.take(self, region);
+            region.home.set(home);
             Some(region)
         };
         if let Some(region) = take(access == Access::Interrupt) {

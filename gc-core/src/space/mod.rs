@@ -17,7 +17,7 @@ mod walk;
 
 pub(crate) use bitmap::Bitmap;
 pub(crate) use blocks::BLOCK;
-pub(crate) use cache::{Access, Denied};
+pub(crate) use cache::{Access, Denied, Home};
 pub(crate) use cards::Cards;
 pub(crate) use geometry::{CARD, Geometry, Map};
 pub(crate) use handles::{HandleBlock, HandleCursor, Handles};

@@ -41,9 +41,15 @@ impl Packet {
     /// Appends `word`; false if there is no room.
     #[inline(always)]
     pub(crate) fn push(&mut self, word: usize) -> bool {
+        self.push_if(word, true)
+    }
+
+    /// Appends `word` if it is `wanted`; false if there is no room, wanted or not.
+    #[inline(always)]
+    pub(crate) fn push_if(&mut self, word: usize, wanted: bool) -> bool {
         let Some(free) = self.0.words.get_mut(self.0.length) else { return false };
         free.write(word);
-        self.0.length += 1;
+        self.0.length += usize::from(wanted);
         true
     }
 

@@ -1,6 +1,6 @@
 //! What is known about each region.
 
-use super::Chain;
+use super::{Chain, Home};
 use crate::base::list::{Link, Member};
 use crate::base::{Address, Bytes, Nanos};
 use crate::host::Node;
@@ -85,6 +85,7 @@ pub(crate) struct Region {
     // Guarded by the cache's lock.
     pub(super) state: Cell<State>,
     pub(super) freed_at: Cell<Nanos>,
+    pub(super) home: Cell<Home>,
     // Guarded by the committer's lock, and fixed while the region is cached.
     pub(super) committed: Cell<bool>,
     pub(super) node: Cell<Node>,

@@ -5,7 +5,7 @@
 
 use super::cache::Cache;
 use super::region::State;
-use super::{Access, Denied, Region, Space};
+use super::{Access, Denied, Home, Region, Space};
 use crate::base::Bytes;
 use core::ops::Range;
 
@@ -14,7 +14,7 @@ impl Space {
     pub(crate) fn claim_run(&self, size: Bytes, access: Access) -> Result<&'static Region, Denied> {
         let length = size.0.div_ceil(self.geometry.region.0);
         if length == 1 {
-            return self.acquire(access);
+            return self.acquire(access, Home::NONE);
         }
         // With the provider in hand, no regions are on their way out of the cache.
         let mut pages = (access != Access::Interrupt).then(|| self.pages());
@@ -86,7 +86,7 @@ impl Space {
 
     /// A run that needs no commit. The last one freed is tried first: it often fits again.
     pub(super) fn find_cached_run(&self, cache: &mut Cache, length: usize) -> Option<usize> {
-        let warmest = self.map.number_of(cache.warmest(self.platform.node())?);
+        let warmest = self.map.number_of(cache.warmest(self.platform.node(), Home::NONE)?);
         let everywhere = || self.find_run(0..self.extent(), length, true);
         let there = self.find_run(warmest..(warmest + length).min(self.extent()), length, true);
         there.or_else(|| (cache.cached >= length).then(everywhere)?)

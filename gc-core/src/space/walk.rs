@@ -36,19 +36,20 @@ impl Space {
     /// Visits each object in `bitmap` that touches a card of `region` for which `take` says so.
     ///
     /// `take` is asked about each card once, before the objects on it are looked at. A large object
-    /// is visited once per run of such cards, which is passed along.
+    /// is visited once per run of such cards, which is passed along. Returns how many objects
+    /// it walked over.
     pub(crate) fn each_on_cards(
         &self,
         region: &Region,
         bitmap: Bitmap,
         mut take: impl FnMut(Address) -> bool,
         visit: &mut dyn FnMut(Object, Span),
-    ) {
+    ) -> usize {
         let span = self.map.span(region);
         let large =
             self.map.flags(span.start).contains(Flags::LARGE).then(|| self.map.head(region));
         // The last object seen: a place to go on from, so that each is passed about once.
-        let mut known = span.start;
+        let (mut known, mut walked) = (span.start, 0);
         let mut card = span.start;
         while card < span.end {
             let start = card;
@@ -67,12 +68,15 @@ impl Space {
                 }
                 continue;
             }
-            for (object, size) in bitmap.objects(Span { start: known, end: cards.end }) {
+            let start = bitmap.run_start(cards.start, known.align_down(CARD)).max(known);
+            for (object, size) in bitmap.objects(Span { start, end: cards.end }) {
+                walked += 1;
                 known = object.address();
                 if known + size > cards.start {
                     visit(object, Span::at(known, size));
                 }
             }
         }
+        walked
     }
 }

@@ -69,12 +69,18 @@ impl<'a> Stack<'a> {
         self.top.as_mut().is_some_and(|top| top.push(task)) || self.grow(task)
     }
 
+    /// Pushes `task` if `wanted`, with no branch on that; false if the top packet is full.
+    #[inline(always)]
+    pub(crate) fn try_push_if(&mut self, task: usize, wanted: bool) -> bool {
+        self.top.as_mut().is_some_and(|top| top.push_if(task, wanted))
+    }
+
     #[inline(always)]
     pub(crate) fn pop(&mut self) -> Option<usize> {
-        self.top
-            .as_mut()?
-            .pop()
-            .or_else(|| if self.below.len() == 0 { None } else { self.shrink() })
+        match self.top.as_mut()?.pop() {
+            None if self.below.len() != 0 => self.shrink(),
+            task => task,
+        }
     }
 
     #[cold]
