@@ -125,14 +125,17 @@ impl Buffer {
 
 /// Objects with and without slots never share a region. Medium ones have buffers of their own,
 /// so that they do not make a buffer of small ones give up its room.
+///
+/// Small objects with slots are split between two buffers by their size, which is known at compile
+/// time. That often keeps a structure's nodes together, apart from their payloads.
 #[derive(Default)]
 #[repr(C)]
-pub(crate) struct Buffers([Buffer; 4]);
+pub(crate) struct Buffers([Buffer; 5]);
 
 impl Buffers {
     #[inline(always)]
-    pub(crate) fn small(&self, leaf: bool) -> &Buffer {
-        &self.0[usize::from(leaf)]
+    pub(crate) fn small(&self, leaf: bool, size: Bytes) -> &Buffer {
+        &self.0[if leaf { 2 } else { size.0 / Bytes::WORD.0 % 2 }]
     }
 
     /// The buffer and the lane for an object that is not large.
@@ -146,7 +149,7 @@ impl Buffers {
     ) -> (&Buffer, Lane) {
         let medium = size > (space.geometry.region / 16).max(Bytes::words(32));
         (
-            &self.0[2 * usize::from(medium) + usize::from(leaf)],
+            if medium { &self.0[3 + usize::from(leaf)] } else { self.small(leaf, size) },
             Lane { generation, leaf, medium, ..Lane::default() },
         )
     }

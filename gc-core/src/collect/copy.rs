@@ -45,7 +45,7 @@ impl Copier {
         leaf: bool,
         size: Bytes,
     ) -> Option<(*const Buffer, Address)> {
-        let buffer = self.buffers[usize::from(old)].small(leaf);
+        let buffer = self.buffers[usize::from(old)].small(leaf, size);
         buffer
             .bump(size)
             .map(|address| (&raw const *buffer, address))

@@ -13,6 +13,8 @@ use core::sync::atomic::Ordering::Relaxed;
 
 /// The work in one slice of help, and the allocation for which one may be asked.
 const SLICE: (usize, Bytes) = (2048, Bytes::kib(4));
+/// How often a mutator's leases are halved at most, to make it help more often.
+const MOST_THROTTLE: u8 = 5;
 
 impl Local {
     /// Does the chores, and opens the scope.
@@ -59,22 +61,28 @@ impl Local {
     fn assist(&self) {
         let core = self.core;
         let slices = self.unpaid.take().0.div_ceil(SLICE.1.0);
+        let is_behind =
+            || core.policy.lock().pacer.is_behind(core.done.get(), Bytes(core.spent.get()));
         let mut deadline = None;
-        for _ in 0..slices {
-            let policy = core.policy.lock();
-            let behind = policy.pacer.is_behind(core.done.get(), Bytes(core.spent.get()));
-            let allowance = policy.predictor.target() / 4;
-            drop(policy);
-            if !behind && core.parts.phase() != Phase::Evacuating {
-                return;
-            }
+        let mut in_time = || {
+            let allowance = || core.policy.lock().predictor.target() / 4;
             let now = core.now();
-            if now > *deadline.get_or_insert(now.saturating_add(allowance))
-                || !self.step(SLICE.0, true)
-            {
+            now <= *deadline.get_or_insert_with(|| now.saturating_add(allowance()))
+        };
+        for slice in 1..=slices {
+            let due = core.parts.phase() == Phase::Evacuating || is_behind();
+            if !due {
+                return self.throttle.set(self.throttle.get().saturating_sub(u8::from(slice == 1)));
+            }
+            if !in_time() {
+                break;
+            }
+            if !self.step(SLICE.0, true) {
                 return;
             }
         }
+        // Still behind: come back sooner, rather than stay longer.
+        self.throttle.set((self.throttle.get() + u8::from(slices != 0)).min(MOST_THROTTLE));
     }
 }
 

@@ -37,6 +37,8 @@ pub(crate) struct Local {
     pub(super) may_yield: Cell<bool>,
     /// Allocated since this mutator last helped the marker.
     pub(super) unpaid: Cell<Bytes>,
+    /// While a cycle is behind: how often this mutator's leases are halved.
+    pub(super) throttle: Cell<u8>,
     /// Scopes entered, for the stress mode.
     pub(super) entries: Cell<usize>,
 }
@@ -70,6 +72,7 @@ impl Local {
             prepared: RefCell::default(),
             may_yield: Cell::new(true),
             unpaid: Cell::default(),
+            throttle: Cell::new(0),
             entries: Cell::new(0),
         }
     }

@@ -4,6 +4,7 @@ use super::Local;
 use super::recovery::{Shortage, Why};
 use crate::allocate::{Buffer, Generation, Lane};
 use crate::base::{Address, Bytes, Span, Zeroing, prefetch};
+use crate::collect::Phase;
 use crate::object::{Entry, Object};
 use crate::space::{Access, Flags, Region};
 use core::sync::atomic::Ordering::Relaxed;
@@ -24,7 +25,7 @@ impl Local {
         zeroed: bool,
         init: impl FnOnce(Object),
     ) -> Option<Object> {
-        let buffer = self.buffers.small(leaf);
+        let buffer = self.buffers.small(leaf, size);
         let Some(room) = buffer.peek(size, zeroed) else {
             let object = self.allocate_slowly(size, leaf, zeroed)?;
             init(object);
@@ -83,7 +84,10 @@ impl Local {
         let parts = &self.core.parts;
         let filled = self.retire(buffer);
         self.check_turn()?;
-        let history = self.history.get().max(self.allocated.get());
+        let mut history = self.history.get().max(self.allocated.get());
+        if parts.phase() != Phase::Idle {
+            history = history.min(parts.space.geometry.region * 2) / (1 << self.throttle.get());
+        }
         let lease = |lane| parts.lease((buffer, lane), size, history, self.access.get());
         let mut address = lease(lane);
         let spilled = address.is_err() && lane.generation == Generation::Eden;

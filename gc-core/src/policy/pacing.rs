@@ -31,7 +31,7 @@ impl Pacer {
 
     /// The room at which to start a cycle.
     pub(crate) fn runway(&self, headroom: Bytes) -> Bytes {
-        let (least, most) = (headroom / 8, headroom / 2);
+        let (least, most) = (headroom / 6, headroom / 2);
         if self.last.0 == 0 {
             headroom / 3
         } else {
@@ -90,7 +90,7 @@ mod tests {
     fn the_runway_grows_when_lent_cpus_need_help() {
         let (mut pacer, headroom) = (Pacer::new(), Bytes::mib(800));
         (0..20).for_each(|_| pacer.learn(1000, 1000, Bytes::mib(100)));
-        assert_eq!(pacer.runway(headroom), headroom / 8);
+        assert_eq!(pacer.runway(headroom), headroom / 6);
         (0..40).for_each(|_| pacer.learn(1000, 500, Bytes::mib(100)));
         assert_eq!(pacer.runway(headroom), Bytes::mib(300));
     }
