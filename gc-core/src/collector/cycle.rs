@@ -10,6 +10,7 @@
 use super::Core;
 use super::nursery::Purpose;
 use super::pause::Pause;
+use super::triggers::DISCOURAGED;
 use crate::allocate::Generation;
 use crate::base::Bytes;
 use crate::collect::{Corruption, Phase, Verified};
@@ -183,7 +184,10 @@ impl Core {
         policy.sizing.learn(live, busy, elapsed);
         policy.pacer.learn(self.done.get(), self.assisted.get(), Bytes(self.spent.get()));
         policy.cycle_ended = now;
-        policy.fruitless = if live > capacity.percent(98) { policy.fruitless + 1 } else { 0 };
+        // Explicit collections may discourage others, but only running out of room is thrashing.
+        let counts = policy.fruitless < DISCOURAGED || self.turns.is_making_room();
+        policy.fruitless =
+            if live > capacity.percent(98) { policy.fruitless + u32::from(counts) } else { 0 };
         self.bound_nursery(&mut policy);
         drop(policy);
         self.totals.lock().old_collections += 1;

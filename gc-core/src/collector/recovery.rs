@@ -47,6 +47,10 @@ pub(super) struct Turns {
 }
 
 impl Turns {
+    pub(super) fn is_making_room(&self) -> bool {
+        self.exclusive.load(Relaxed) != 0
+    }
+
     pub(super) fn excludes(&self, local: &Local) -> bool {
         ![0, Address::of(local).0].contains(&self.exclusive.load(Relaxed))
     }

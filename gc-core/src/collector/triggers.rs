@@ -20,7 +20,7 @@ bitflags::bitflags! {
 }
 
 /// After this many fruitless old collections, the next waits until memory has run out.
-const DISCOURAGED: u32 = 2;
+pub(super) const DISCOURAGED: u32 = 2;
 /// Without a pause target: the most remembered slots and watched handles between collections.
 const ROOTS: usize = 1 << 18;
 
