@@ -10,7 +10,7 @@
 use super::Core;
 use super::nursery::Purpose;
 use super::pause::Pause;
-use super::triggers::DISCOURAGED;
+use super::triggers::{DISCOURAGED, Wanted};
 use crate::allocate::Generation;
 use crate::base::Bytes;
 use crate::collect::{Corruption, Phase, Verified};
@@ -99,6 +99,7 @@ impl Core {
 
     fn begin_marking(&self, clear_soft: bool) {
         let space = &self.parts.space;
+        self.wanted.fetch_and(!(Wanted::OLD | Wanted::SPILLED).bits(), Relaxed);
         for gauge in [&self.done, &self.assisted, &self.spent, &self.external] {
             gauge.take();
         }

@@ -3,6 +3,7 @@
 use super::Core;
 use super::control::Policy;
 use super::pause::Pause;
+use super::triggers::Wanted;
 use crate::allocate::Generation;
 use crate::base::Bytes;
 use crate::base::list::List;
@@ -38,6 +39,7 @@ impl Policy {
 impl Core {
     pub(super) fn collect_young(&self, pause: &Pause, purpose: Purpose) {
         let parts = &self.parts;
+        self.wanted.fetch_and(!Wanted::YOUNG.bits(), Relaxed);
         let (plan, budget) = self.plan_young(purpose);
         let mut chosen = List::default();
         if parts.phase() == Phase::Evacuating && plan.in_place.is_none() {
