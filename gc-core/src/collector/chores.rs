@@ -24,7 +24,6 @@ impl Local {
         let core = self.core;
         self.attendee.park();
         self.attendee.clear_chores();
-        core.stir();
         let busy = core.wanted.load(Relaxed) != 0
             || core.parts.phase() != Phase::Idle
             || core.parts.handles.dying() != 0;

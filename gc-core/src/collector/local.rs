@@ -111,7 +111,11 @@ impl Local {
     /// Runs the collector's own `work` as a scope, between the platform's hooks.
     pub(super) fn briefly<R>(&self, work: impl FnOnce() -> R) -> R {
         let platform = self.core.platform();
-        let scope = self.enter(platform.context());
+        // Not `enter`, which would have an idle heap tidied for ever.
+        if !self.attendee.try_enter(platform.context(), false) {
+            self.enlist(platform.context());
+        }
+        let scope = Scope(&self.attendee);
         platform.enter_scope();
         let result = work();
         drop(scope);
@@ -146,12 +150,22 @@ impl Local {
     /// Opens a scope, unless that means waiting.
     #[inline]
     pub(crate) fn try_enter(&self, context: Context) -> Option<Scope<'_>> {
-        (self.attendee.try_enter(context, false) || self.try_enlist(context))
-            .then(|| Scope(&self.attendee))
+        let slowly = || {
+            self.core.stir();
+            self.try_enlist(context)
+        };
+        (self.attendee.try_enter(context, false) || slowly()).then(|| Scope(&self.attendee))
+    }
+
+    /// Every mutator's first scope after a pause comes this way, and any scope may unlink objects.
+    #[cold]
+    pub(super) fn enter_slowly(&self, context: Context) {
+        self.enlist(context);
+        self.core.stir();
     }
 
     #[cold]
-    pub(super) fn enter_slowly(&self, context: Context) {
+    fn enlist(&self, context: Context) {
         while !self.try_enlist(context) {
             self.core.sit_out_pause();
         }
