@@ -60,6 +60,10 @@ impl<T: Member<KIND>, const KIND: usize> List<T, KIND> {
         member.link().next.get().filter(|&next| !self.starts_with(next))
     }
 
+    pub(crate) fn before(&self, member: &T) -> Option<&'static T> {
+        member.link().previous.get().filter(|_| !self.starts_with(member))
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = &'static T> {
         iter::successors(self.first, |member| self.after(member))
     }

@@ -100,6 +100,18 @@ impl Cache {
         space.in_use.store(space.in_use.load(Relaxed) - 1, Relaxed);
     }
 
+    /// When each cached region was freed, earliest first.
+    pub(super) fn ages(&self) -> impl Iterator<Item = Nanos> {
+        let mut cursors = self.lists.each_ref().map(|list| (list, list.last()));
+        core::iter::from_fn(move || {
+            let rest = cursors.iter_mut().filter(|(_, region)| region.is_some());
+            let (list, cursor) = rest.min_by_key(|(_, it)| it.map(|it| it.freed_at.get()))?;
+            let region = (*cursor)?;
+            *cursor = list.before(region);
+            Some(region.freed_at.get())
+        })
+    }
+
     /// How many more regions the cap pays for.
     pub(super) fn uncommitted(&self, space: &Space) -> usize {
         space.geometry.affordable.saturating_sub(space.in_use.load(Relaxed) + self.cached)

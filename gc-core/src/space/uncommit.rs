@@ -35,10 +35,7 @@ impl Space {
     /// When the next region to be uncommitted was freed, if there is one.
     pub(crate) fn oldest_surplus(&self) -> Option<Nanos> {
         let cache = self.cache.lock();
-        cache
-            .coldest()
-            .filter(|_| self.surplus(cache.cached, true) > 0)
-            .map(|region| region.freed_at.get())
+        cache.ages().nth(self.geometry.reserve).filter(|_| self.surplus(cache.cached, true) > 0)
     }
 
     /// Uncommits up to `most` regions whose memory is needed at another address.
@@ -60,7 +57,13 @@ impl Space {
         let mut done = 0;
         loop {
             let mut cache = self.cache.lock();
-            let most = self.surplus(cache.cached, keep_floor).min(most - done);
+            let mut most = self.surplus(cache.cached, keep_floor).min(most - done);
+            if cutoff != Nanos::MAX {
+                // The reserve is never used, so it is always due; were it to go, it would be made
+                // up from regions that mutators still need.
+                let beyond_reserve = cache.ages().skip(self.geometry.reserve).take(most);
+                most = beyond_reserve.take_while(|&freed| freed <= cutoff).count();
+            }
             let Some(coldest) = cache.coldest().filter(|region| most > 0 && due(region)) else {
                 return done;
             };
