@@ -26,7 +26,8 @@ impl Space {
             let cached = self.find_cached_run(&mut cache, length);
             let free =
                 || pages.as_ref().and(self.find_run(0..self.geometry.addressable, length, false));
-            let start = cached.or_else(free).ok_or(Denied::Fragmented)?;
+            let any = cached.or_else(free).ok_or(Denied::Fragmented)?;
+            let start = self.nearer_run(any, length, pages.is_some()).unwrap_or(any);
             if let Some(pages) = pages.as_mut().filter(|_| start + length > self.extent()) {
                 drop(cache);
                 pages.extend(start + length)?;
@@ -92,12 +93,37 @@ impl Space {
         there.or_else(|| (cache.cached >= length).then(everywhere)?)
     }
 
+    /// A run that is all on our node, or will be after a `commit`: the free one at `start` if that
+    /// is. The caller holds the cache's lock.
+    fn nearer_run(&self, start: usize, length: usize, commit: bool) -> Option<usize> {
+        let node = self.platform.node();
+        let near = |range, cached| {
+            self.find_run_where(range, length, cached, |region| region.node.get() == node)
+        };
+        near(start..start + length, false)
+            .or_else(|| near(0..self.extent(), true))
+            .or_else(|| near(0..self.geometry.addressable, false).filter(|_| commit))
+    }
+
     /// The lowest run of free regions in `range`. The caller holds the cache's lock.
     fn find_run(&self, range: Range<usize>, length: usize, cached: bool) -> Option<usize> {
+        self.find_run_where(range, length, cached, |_| true)
+    }
+
+    /// The same, among the cached regions that are `fit`.
+    fn find_run_where(
+        &self,
+        range: Range<usize>,
+        length: usize,
+        cached: bool,
+        fit: impl Fn(&Region) -> bool,
+    ) -> Option<usize> {
         let unusable = |&number: &usize| {
-            let state =
-                (number < self.extent()).then(|| self.map.region_number(number).state.get());
-            state == Some(State::Taken) || cached && state != Some(State::Cached)
+            let region = (number < self.extent()).then(|| self.map.region_number(number));
+            match region.filter(|region| region.state.get() != State::Absent) {
+                Some(region) => region.state.get() == State::Taken || !fit(region),
+                None => cached,
+            }
         };
         let mut start = range.start;
         while start + length <= range.end {
