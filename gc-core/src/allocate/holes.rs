@@ -51,7 +51,9 @@ pub(super) struct Holes {
     lists: [[List<Region>; CLASSES]; BANDS],
     /// Those that must be mended first.
     hollow: List<Region>,
-    /// The free bytes in the listed regions.
+    /// Those with only dark matter: no use for allocating, but worth evacuating.
+    dark: [List<Region>; BANDS - 1],
+    /// The free bytes in the other listed regions.
     pub(super) free: Bytes,
 }
 
@@ -60,13 +62,13 @@ impl Holes {
     pub(super) fn add(&mut self, space: &Space, region: &'static Region, survey: Survey) {
         let size = space.geometry.region;
         region.largest_hole.store(survey.largest.0 as u32, Relaxed);
+        let band = (survey.live.0 * BANDS / size.0).min(BANDS - 1);
         if region.is_hollow() {
             self.hollow.push_back(region);
         } else if size - survey.live - survey.dark >= size / 32 {
-            let band = (survey.live.0 * BANDS / size.0).min(BANDS - 1);
             self.lists[band][class(survey.largest)].push_back(region);
         } else {
-            return;
+            return self.dark.get_mut(band).map_or((), |dark| dark.push_back(region));
         }
         self.free += size - region.occupied();
     }
@@ -103,6 +105,9 @@ impl Holes {
 
     /// A region from band number `band`, where 0 is the sparsest.
     pub(super) fn take_from_band(&mut self, space: &Space, band: usize) -> Option<&'static Region> {
+        if let Some(region) = self.dark[band].pop_front() {
+            return Some(region);
+        }
         let region = self.lists[band].iter_mut().rev().find_map(List::pop_front)?;
         self.free -= space.geometry.region - region.occupied();
         Some(region)
@@ -114,7 +119,7 @@ impl Holes {
     }
 
     pub(super) fn clear(&mut self) {
-        self.lists.iter_mut().flatten().for_each(List::forget);
+        self.lists.iter_mut().flatten().chain(&mut self.dark).for_each(List::forget);
         self.hollow.forget();
         self.free = Bytes::ZERO;
     }

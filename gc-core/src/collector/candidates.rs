@@ -34,7 +34,8 @@ impl Core {
         let limit = policy.sizing.limit();
         let mut deficit = (self.spoken_for(&policy) + policy.nursery.footprint() + limit / 32)
             .saturating_sub(limit);
-        if policy.tidying && holes > space.in_use() / 16 {
+        let dark = Bytes(self.parts.counters.dark.load(Relaxed));
+        if policy.tidying && holes + dark > space.in_use() / 16 {
             deficit = Bytes::MAX;
         }
         if deficit == Bytes::ZERO || !self.choices.moves {
