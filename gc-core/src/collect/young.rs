@@ -33,6 +33,8 @@ pub(crate) struct Young {
     /// The size of the young objects before, and of those that survived.
     pub(crate) before: Bytes,
     pub(crate) survived: Bytes,
+    /// The part of both in large objects that have survived before.
+    pub(crate) lingering: Bytes,
     /// The size of those that were copied, by age.
     pub(crate) by_age: [Bytes; Header::MAX_AGE as usize + 1],
     /// The size of the old objects that were copied.
@@ -84,8 +86,12 @@ impl Parts {
             gave_up: AtomicBool::new(plan.in_place == Some(Bytes::ZERO)),
             found: Masked::new(platform, Young { before, ..Young::default() }),
         };
-        let found = collection.run(&regions);
+        let mut found = collection.run(&regions);
         while let Some(region) = regions.pop_front() {
+            let large = space.map.flags(region.start).contains(Flags::LARGE);
+            if large && region.age.load(Relaxed) > 1 && space.marks().get(region.start) {
+                found.lingering += region.occupied();
+            }
             if self.settle_collected(region, &found, collection.marked.load(Relaxed) != 0) {
                 candidates.push_back(region);
             }

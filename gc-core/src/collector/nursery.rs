@@ -81,8 +81,8 @@ impl Core {
             1
         };
         policy.nursery.learn(
-            found.before * scale,
-            found.survived.min(found.before) * scale,
+            (found.before - found.lingering) * scale,
+            found.survived.min(found.before).saturating_sub(found.lingering) * scale,
             &found.by_age,
             pause.mutators,
         );
