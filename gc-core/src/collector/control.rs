@@ -24,6 +24,8 @@ pub(super) struct Policy {
     pub(super) cycle_began: Nanos,
     pub(super) cycle_ended: Nanos,
     pub(super) pause_ended: Nanos,
+    /// What had become old when its marking began; once that has ended, what did meanwhile.
+    pub(super) floating: Bytes,
     /// How often the present marking has tried to finish in a pause.
     pub(super) remarks: u32,
     /// How many old collections in a row have left almost no room.
@@ -113,6 +115,7 @@ impl Core {
             cycle_began: now,
             cycle_ended: now,
             pause_ended: now,
+            floating: Bytes::ZERO,
             remarks: 0,
             fruitless: 0,
             tidying: false,

@@ -106,6 +106,7 @@ impl Core {
         let now = self.now();
         let mut policy = self.policy.lock();
         (policy.cycle_began, policy.remarks) = (now, 0);
+        policy.floating = self.parts.supply.allocated(Generation::Old);
         // Past the soft limit is better than a stall, as far as the cap allows.
         let (room, planned) = (self.room(&policy), policy.pacer.runway(policy.sizing.headroom()));
         let beyond =
@@ -157,7 +158,13 @@ impl Core {
     fn next_phase(&self) {
         let parts = &self.parts;
         if parts.phase() != Phase::Sweeping {
-            return parts.next_phase();
+            parts.next_phase();
+            if parts.phase() == Phase::Clearing {
+                let mut policy = self.policy.lock();
+                policy.floating =
+                    parts.supply.allocated(Generation::Old).saturating_sub(policy.floating);
+            }
+            return;
         }
         self.learn_from_cycle();
         if parts.tracking.load(Relaxed) {
@@ -182,7 +189,9 @@ impl Core {
         let mut policy = self.policy.lock();
         let (busy, elapsed) =
             (now.saturating_sub(policy.cycle_began), now.saturating_sub(policy.cycle_ended));
+        let floating = policy.floating;
         policy.sizing.learn(live, busy, elapsed);
+        policy.sizing.discount(floating);
         policy.pacer.learn(self.done.get(), self.assisted.get(), Bytes(self.spent.get()));
         policy.cycle_ended = now;
         // Explicit collections may discourage others, but only running out of room is thrashing.

@@ -14,6 +14,8 @@ pub(crate) struct Sizing {
     floor: Bytes,
     ceiling: Bytes,
     live: Bytes,
+    /// The part of that which was made during the marking, and so survived unseen.
+    floating: Bytes,
     growth: usize,
 }
 
@@ -21,12 +23,20 @@ impl Sizing {
     /// The limit stays a little under `capacity`, so that a scope in progress rarely runs out.
     pub(crate) fn new(minimum: Bytes, capacity: Bytes) -> Self {
         let ceiling = capacity - capacity / 32;
-        Self { floor: minimum.min(ceiling), ceiling, live: Bytes::ZERO, growth: GROWTH.0 }
+        Self {
+            floor: minimum.min(ceiling),
+            ceiling,
+            live: Bytes::ZERO,
+            floating: Bytes::ZERO,
+            growth: GROWTH.0,
+        }
     }
 
     pub(crate) fn limit(&self) -> Bytes {
+        // Headroom for floating garbage would lengthen the next cycle, which would float more.
+        let headroom = (self.live - self.floating).percent(self.growth).max(LEAST_HEADROOM);
         self.live
-            .saturating_add(self.live.percent(self.growth).max(LEAST_HEADROOM))
+            .saturating_add(headroom - self.floating.min(headroom / 4))
             .clamp(self.floor, self.ceiling)
     }
 
@@ -39,9 +49,14 @@ impl Sizing {
         self.live
     }
 
+    /// After [`learn`](Self::learn): that much of what lived was made during the marking.
+    pub(crate) fn discount(&mut self, floating: Bytes) {
+        self.floating = floating.min(self.live);
+    }
+
     /// Learns from an old collection, which took `busy` of the `elapsed` since the one before.
     pub(crate) fn learn(&mut self, live: Bytes, busy: Nanos, elapsed: Nanos) {
-        self.live = live;
+        (self.live, self.floating) = (live, Bytes::ZERO);
         let growth = match busy.saturating_mul(100).checked_div(elapsed) {
             Some(effort) if effort > EFFORT.1 => self.growth * 3 / 2,
             Some(effort) if effort < EFFORT.0 => self.growth * 3 / 4,
