@@ -107,10 +107,14 @@ impl<'gc, C: Collector> Scope<'_, 'gc, C> {
 
     /// Stores `target` in some slot of some object.
     pub fn store(&mut self, target: Option<Ref<'gc>>) {
-        let Some(holder) = self.pick() else { return };
-        let edges = self.model.shadow.nodes[holder.tag().id].edges.len();
-        if let Some(index) = self.model.rng.choice(0..edges) {
-            self.store_at(holder, index, target);
+        for patience in (0..4).rev() {
+            let Some(holder) = self.pick() else { continue };
+            let edges = &self.model.shadow.nodes[holder.tag().id].edges;
+            // Empty slots come first, or the graph would never grow deep.
+            let index = self.model.rng.choice(0..edges.len());
+            if let Some(index) = index.filter(|&index| patience < 2 || edges[index] == Edge::Null) {
+                return self.store_at(holder, index, target);
+            }
         }
     }
 

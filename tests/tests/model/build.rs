@@ -71,11 +71,21 @@ impl<'gc, C: Collector> Scope<'_, 'gc, C> {
             38..41 => self.record::<_, 2>(id, Align64(id)),
             41 => self.record::<_, 2>(id, Align4096(id)),
             _ => {
-                let part = self.part(id)?;
-                let owner = Owner { tag: Tag { id, number: Number::new(0) }, part };
-                Ok(self.finish(id, self.tx.alloc_dyn::<Any<'gc>, _>(owner)?))
+                let choice = self.below(23);
+                self.owner(id, choice)
             }
         }
+    }
+
+    /// A weak or soft reference, or an ephemeron.
+    pub fn build_reference(&mut self) -> Result<Ref<'gc>, Full<'gc>> {
+        let (id, choice) = (self.new_node(), 2 + self.below(5));
+        self.owner(id, choice)
+    }
+
+    fn owner(&mut self, id: Id, choice: usize) -> Result<Ref<'gc>, Full<'gc>> {
+        let owner = Owner { tag: Tag { id, number: Number::new(0) }, part: self.part(id, choice)? };
+        Ok(self.finish(id, self.tx.alloc_dyn::<Any<'gc>, _>(owner)?))
     }
 
     /// Gives `id` a second object of that many elements.
@@ -86,11 +96,11 @@ impl<'gc, C: Collector> Scope<'_, 'gc, C> {
         length
     }
 
-    fn part(&mut self, id: Id) -> Result<Part<'gc>, Full<'gc>> {
+    fn part(&mut self, id: Id, choice: usize) -> Result<Part<'gc>, Full<'gc>> {
         let tx = self.tx;
         // A new target is likely to die soon, and so to be cleared.
-        let target = if self.below(4) == 0 { Some(self.build()?) } else { self.pick() };
-        Ok(match (self.below(23), target) {
+        let target = if self.below(2) == 0 { Some(self.build()?) } else { self.pick() };
+        Ok(match (choice, target) {
             (20.., _) if self.model.collections => self.new_collection(id),
             (0..2, Some(target)) => {
                 self.node(id).edges = vec![Edge::Null, edge(Some(target)), Edge::Int(0)];
@@ -105,7 +115,8 @@ impl<'gc, C: Collector> Scope<'_, 'gc, C> {
                 Part::Weak(Slot::new(tx, weak))
             }
             (5..7, Some(key)) => {
-                let value = self.pick().unwrap_or(key);
+                let value =
+                    if self.below(2) == 0 { self.build()? } else { self.pick().unwrap_or(key) };
                 self.refer(id, Strength::Ephemeron, &[key, value]);
                 Part::Ephemeron(Slot::new(tx, tx.ephemeron(key, value)?))
             }
@@ -185,7 +196,7 @@ impl<'gc, C: Collector> Scope<'_, 'gc, C> {
             self.node(id).edges = vec![edge(head), Edge::Null];
             let tag = Tag { id, number: Number::new(0) };
             let links = [Slot::new(self.tx, head), Slot::null()];
-            let cell = Record { tag, filling: [decoy(id); 59], links };
+            let cell = Record { tag, filling: ([decoy(id); 57], None::<Link<'gc>>), links };
             head = Some(self.finish(id, self.tx.alloc_dyn::<Any<'gc>, _>(cell)?));
         }
         if let Some(head) = head {

@@ -55,6 +55,7 @@ impl Coverage {
             (true, &["finalized", "weak cleared", "soft cleared", "ephemeron cleared"]),
             (moves, &["young", "compactions", "failed copies"]),
             (concurrent, &["concurrent", "marking", "resurrecting", "clearing", "sweeping"]),
+            (concurrent, &["half marked"]),
             (moves && concurrent, &["mixed"]),
             (moves && concurrent && !threads, &["evacuating"]),
             (concurrent && collector != Balanced::NAME, &["precleaning"]),

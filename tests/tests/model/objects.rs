@@ -42,6 +42,13 @@ impl<const N: usize> Filling for [usize; N] {
     }
 }
 
+/// The option makes an object's slots be found by its `trace`, which a step counts as more work.
+impl<const N: usize> Filling for ([usize; N], Option<Link<'_>>) {
+    fn is_of(&self, id: Id) -> bool {
+        self.0.is_of(id) && self.1.is_none()
+    }
+}
+
 impl Filling for Untraced<Token> {
     fn is_of(&self, id: Id) -> bool {
         self.id == id

@@ -95,6 +95,7 @@ impl<'a, 'gc, C: Collector> Scope<'a, 'gc, C> {
         let vertex = match self.below(20) {
             0 => None,
             1..6 => Some(self.build()?),
+            6..10 => Some(self.build_reference()?),
             _ => match self.pick() {
                 None => Some(self.build()?),
                 picked => picked,

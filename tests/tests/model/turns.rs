@@ -63,7 +63,12 @@ impl<C: Collector> Actor<C> {
             }
             200..300 => self.churn(),
             100..200 if self.mutator.heap().phase() != Phase::Idle => {
+                let heap = self.mutator.heap().clone();
+                let before = heap.phase();
                 self.mutator.step();
+                self.model
+                    .coverage
+                    .add("half marked", u64::from([before, heap.phase()] == [Phase::Marking; 2]));
                 Ok(())
             }
             _ => self.run(&|scope| scope.operate(operations)),
