@@ -64,9 +64,10 @@ impl<'gc, S: ?Sized + Rebrand> Watch<'gc, '_, S> {
     /// Has the queue receive `gc`, once, when it dies.
     pub fn start<C>(self, cx: &Cx<'gc, C>, gc: Gc<'gc, S::At<'gc>>) {
         let (entry, queue) = (self.reserved.entry(cx), self.queue.handle.entry(cx));
-        // The pass over watches may be past this entry, and incremental marking sees no deletions.
+        // The pass over watches would take an unmarked object for dead. Or it is past this entry,
+        // and incremental marking sees no deletions.
         if cx.local().core.parts.phase() == Phase::Resurrecting {
-            cx.local().barrier.keep_alive(gc.object());
+            cx.local().core.parts.vouch_for(gc.object());
         }
         // The collector owns the entry from here on.
         mem::forget(self.reserved);

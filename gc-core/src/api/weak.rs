@@ -72,6 +72,7 @@ impl<'gc, C> Tx<'gc, C> {
         value: Gc<'gc, V>,
     ) -> Result<Gc<'gc, Ephemeron<'gc, K, V>>, Full<'gc>> {
         self.identity_hash(key)?;
+        self.local().core.parts.vouch_for(key.object());
         // SAFETY: an `Ephemeron` is a `Reference` to a `K`, with a `V`.
         unsafe { self.alloc_as(EPHEMERON, Reference::new(Req::encode(key), Req::encode(value))) }
     }

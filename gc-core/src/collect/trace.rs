@@ -69,6 +69,11 @@ impl Trace {
     #[cold]
     pub(super) fn overflow(&self, parts: &Parts, object: Object, shared: bool) -> Bytes {
         parts.counters.overflows.fetch_add(1, Relaxed);
+        self.mark_grey(parts, object, shared)
+    }
+
+    /// Marks `object` at once, and leaves its scan to a pass over the grey cards.
+    pub(super) fn mark_grey(&self, parts: &Parts, object: Object, shared: bool) -> Bytes {
         let size = object.size(object.shape());
         if !parts.space.marks().set(parts.space.bits_of(object.address(), size), shared) {
             return Bytes::ZERO;

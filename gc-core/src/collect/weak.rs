@@ -12,6 +12,21 @@ use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
 use core::sync::atomic::fence;
 
 impl Parts {
+    /// Marks `object` before the marker can ask whether it survives, as it does of an ephemeron's
+    /// key and of a watched object.
+    ///
+    /// Shading would not do. The marker may ask before it sees the log; and an object born old is
+    /// blackened, with no scan to wake its ephemerons, only when its buffer is sealed.
+    pub(crate) fn vouch_for(&self, object: Object) {
+        let address = object.address();
+        if self.is_marking()
+            && self.space.map.flags(address).contains(Flags::OLD)
+            && !self.space.marks().get(address)
+        {
+            self.old.mark_grey(self, object, true);
+        }
+    }
+
     /// Whether marking has found `object` dead, though references to it are not all cleared yet.
     #[inline]
     pub(crate) fn is_condemned(&self, object: Object) -> bool {

@@ -2,7 +2,7 @@
 
 use gc_core::host::{Bare, Mmap};
 use gc_core::{Balanced, Bytes, Collector, Config, FinalizationQueue, Heap, Mutator, Phase};
-use gc_core::{Root, Slot, Trace};
+use gc_core::{Root, Slot, Stationary, Trace};
 use gc_tests::for_each_collector;
 
 #[derive(Trace)]
@@ -59,6 +59,38 @@ fn a_watch_started_while_resurrecting_keeps_its_object<C: Collector>() {
     mutator.verify().unwrap();
     mutator.collect().unwrap();
     assert_eq!(mutator.enter(|cx| queue.pop(cx).map(|child| child.value)), Some(7));
+}
+
+#[test]
+fn an_object_born_old_while_resurrecting_is_not_finalized() {
+    let mut mutator = stepped::<Stationary>(Config::new(Bytes::mib(16)));
+    let queue = mutator.run(|tx| FinalizationQueue::<u32>::new(tx)).unwrap();
+    let watch_a_new_object = |mutator: &mut Mutator<Stationary, Bare>| {
+        mutator.run(|tx| {
+            let object = tx.alloc(7)?;
+            queue.reserve(tx)?.start(tx.repeatable(), object);
+            tx.root(object)
+        })
+    };
+    let _first = watch_a_new_object(&mut mutator).unwrap();
+    mutator.start_cycle().unwrap();
+    step_to(&mut mutator, Phase::Resurrecting);
+    let _second = watch_a_new_object(&mut mutator).unwrap();
+    step_to(&mut mutator, Phase::Idle);
+    assert!(mutator.enter(|cx| queue.pop(cx).is_none()));
+}
+
+#[test]
+fn a_key_born_old_while_marking_keeps_its_value() {
+    let mut mutator = stepped::<Stationary>(Config::new(Bytes::mib(16)));
+    let value = mutator.run(|tx| tx.root(tx.alloc(7u32)?)).unwrap();
+    mutator.start_cycle().unwrap();
+    // The marker meets the ephemeron while the key's buffer is still open.
+    let pair = mutator.run(|tx| tx.root(tx.ephemeron(tx.alloc(1u32)?, value.get(tx))?)).unwrap();
+    drop(value);
+    step_to(&mut mutator, Phase::Idle);
+    mutator.verify().unwrap();
+    assert_eq!(mutator.enter(|cx| pair.get(cx).get(cx).map(|(_, value)| *value)), Some(7));
 }
 
 /// A table of `length` nodes, side by side in the old generation, each with its index for a value.
