@@ -1,5 +1,8 @@
 //! What the tests share.
 
+pub mod ledger;
+pub mod machine;
+
 /// Makes a module with one test per collector from a function that is generic over it.
 ///
 /// `for_each_collector!(name)` covers them all; `for_each_collector!(name: moving)` those that
