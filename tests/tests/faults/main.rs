@@ -1,0 +1,25 @@
+//! The ways in which other collectors have broken, each as a scenario under every collector of
+//! ours; and the promises that a heap makes about memory, errors and its host.
+//!
+//! A test that injects a fault asserts that it fired. Work is counted, never timed.
+
+mod rig;
+mod stage;
+
+mod barriers;
+mod commits;
+mod destructors;
+mod errors;
+mod exhaustion;
+mod footprint;
+mod graphs;
+mod hollow;
+mod layout;
+mod lifetime;
+mod moving;
+mod pins;
+mod platform;
+mod races;
+mod references;
+mod safepoints;
+mod uncommit;
