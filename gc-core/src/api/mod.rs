@@ -13,6 +13,7 @@ mod pin;
 mod root;
 mod scope;
 mod slot;
+mod steps;
 mod weak;
 
 pub use alloc::Place;

@@ -146,7 +146,7 @@ impl<C: Collector, P: Platform> Mutator<C, P> {
     }
 
     #[inline(always)]
-    fn retry<R>(
+    pub(super) fn retry<R>(
         &self,
         mut attempt: impl for<'gc> FnMut(&'gc mut Tx<'gc, C>) -> Option<R>,
     ) -> Result<R, OutOfMemory> {
