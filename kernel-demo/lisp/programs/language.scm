@@ -1,0 +1,41 @@
+;; Every form and most procedures, to compare with another Scheme.
+
+(define (show . values) (for-each (lambda (x) (write x) (display " ")) values) (newline))
+
+(show 1 -2 #t #f '() 'a "q\"\\\n" '(1 . 2) '(1 (2 #(3 "s")) . 4) '#() ''a)
+(show (if 0 'yes 'no) (when #t 1 2) (unless #f 3) (begin 4 5))
+(show (and) (and 1 2) (and #f (car 0)) (or) (or #f 3) (or 4 (car 0)))
+(define (classify x)
+  (cond ((assv x '((1 . one))) => cdr) ((memv x '(2 3))) ((< x 0) 'minus) (else 'many)))
+(show (map classify '(1 2 -1 9)) (cond (#f 1) (7)) (cond (5 => -)))
+
+(define x 1)
+(show (let ((x 2) (y x)) (list x y)) (let* ((x 2) (y x)) (list x y)) (let () x))
+(show (list x (begin (set! x 5) x) x) (let ((if list)) (if 1 2 3)))
+(show (letrec ((even (lambda (n) (or (= n 0) (odd (- n 1)))))
+               (odd (lambda (n) (and (> n 0) (even (- n 1))))))
+        (even 11)))
+(define (counter n)
+  (define step 2)
+  (define (next!) (set! n (+ n step)) n)
+  next!)
+(show (let* ((a (counter 0)) (b (counter 10))) (a) (b) (list (a) (b))))
+(show ((((lambda (a) (lambda (b) (lambda (c) (list a b c)))) 1) 2) 3))
+(show (do ((i 0 (+ i 1)) (all '() (cons (lambda () (set! i (* i 10)) i) all)))
+          ((= i 3) (map (lambda (f) (f)) all))))
+(show (let loop ((i 0) (x x)) (if (< i 3) (loop (+ i 1) (* x 2)) x)))
+(show ((lambda all all)) ((lambda (a . b) (list a b)) 1 2 3) (apply + 1 2 '(3 4)) (apply list '()))
+
+(show (+) (* 2 3 4) (- 5) (- 9 1 2) (quotient -7 2) (remainder -7 2) (modulo -7 2) (expt 3 9))
+(show (< 1 2 3) (< 1 3 2) (>= 2 2 1) (min 3 1 2) (max 3 1) (abs -4) (gcd 12 18) (odd? -3))
+(show (append '(1) '() '(2 3) 4) (append) (reverse '(1 2)) (length '(1 2)) (list-ref '(a b) 1))
+(show (map + '(1 2) '(3 4)) (filter even? (iota 5)) (assoc "b" '(("b" . 1))) (member '(1) '((1))))
+(show (equal? '(1 #(2 "x")) '(1 #(2 "x"))) (equal? '#(1 2) '#(0 2)) (eq? 'a (string->symbol "a")))
+(show (let ((v (make-vector 2 0))) (vector-set! v 1 'x) (vector->list v)) (list->vector '(1 2)))
+(show (string-append "a" "" "bc") (substring "hello" 1 3) (string->number "-12") (number->string 7))
+(show (map (lambda (is?) (is? "s")) (list string? symbol? pair? vector? procedure? list? boolean?)))
+
+;; A redefinition reaches code that is compiled already, but not the standard procedures.
+(define original (vector-ref (vector reverse) 0))
+(define (reverse items) 'mine)
+(show (reverse '(1)) (append '(1 2) '(3)) (original '(1 2)))

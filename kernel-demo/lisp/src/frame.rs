@@ -1,0 +1,93 @@
+//! The registers of one call, on the value stack.
+
+use crate::code::{CALLER_FRAME, CALLER_NEXT, Code, Operand, PROCEDURE, Register};
+use crate::value::{Field, Object, Value};
+use gc_core::collections::Vec;
+use gc_core::{Full, Gc, IntOr, Tx};
+
+pub type Values<'gc> = Vec<'gc, IntOr<'gc, Object<'gc>>>;
+
+/// Where a procedure is running, or waiting for a callee.
+#[derive(Clone, Copy, Default)]
+pub struct Position {
+    /// The index of its frame's first register on the stack.
+    pub frame: usize,
+    /// The index of its next instruction.
+    pub next: usize,
+}
+
+pub struct Frame<'gc, C> {
+    pub tx: &'gc Tx<'gc, C>,
+    values: &'gc Values<'gc>,
+    pub start: usize,
+    pub code: &'gc Code<'gc>,
+    constants: &'gc [Field<'gc>],
+    captured: &'gc [Field<'gc>],
+}
+
+impl<'gc, C> Frame<'gc, C> {
+    #[inline(always)]
+    pub fn at(tx: &'gc Tx<'gc, C>, values: &'gc Values<'gc>, start: usize) -> Self {
+        let procedure = values.get(tx, start + PROCEDURE as usize).map(Value);
+        let closure = procedure.and_then(Value::as_closure).expect("frames are of closures");
+        let code = Gc::into_ref(closure.code.get(tx));
+        let constants = Gc::into_ref(code.constants.get(tx));
+        Self {
+            tx,
+            values,
+            start,
+            code,
+            constants,
+            captured: Gc::into_ref(closure.captured.get(tx)),
+        }
+    }
+
+    /// Makes sure that so many registers exist.
+    #[inline(always)]
+    pub fn extend(&self, registers: usize) -> Result<(), Full<'gc>> {
+        let missing = (self.start + registers).saturating_sub(self.values.len());
+        if missing > 0 {
+            self.values.reserve(self.tx, missing)?;
+            (0..missing).for_each(|_| self.values.push(self.tx.repeatable(), IntOr::ZERO));
+        }
+        Ok(())
+    }
+
+    /// Drops what finished calls have left above this frame. Returning does not, to be quick.
+    pub fn trim(&self) {
+        self.values.truncate(self.tx.repeatable(), self.start + self.code.registers as usize);
+    }
+
+    #[inline(always)]
+    pub fn get(&self, register: Register) -> Value<'gc> {
+        Value(self.values.get(self.tx, self.start + register as usize).expect("it was extended"))
+    }
+
+    #[inline(always)]
+    pub fn set(&self, register: Register, value: Value<'gc>) {
+        self.values.set(self.tx.repeatable(), self.start + register as usize, value.0);
+    }
+
+    #[inline(always)]
+    pub fn read(&self, operand: Operand) -> Value<'gc> {
+        match operand {
+            Operand::Local(register) => self.get(register),
+            Operand::Constant(index) => self.constants[index as usize].get(self.tx),
+            Operand::Captured(index) => self.captured[index as usize].get(self.tx),
+        }
+    }
+
+    /// Where to return to. The outermost frame has no caller.
+    #[inline(always)]
+    pub fn caller(&self) -> Option<Position> {
+        let link = |register| self.get(register).as_integer().map(|link| link as usize);
+        Some(Position { frame: link(CALLER_FRAME)?, next: link(CALLER_NEXT)? })
+    }
+
+    /// Makes the frame at `base` return to instruction `next` of this one.
+    #[inline(always)]
+    pub fn link(&self, base: Register, next: usize) {
+        self.set(base + CALLER_FRAME, Value::count(self.start));
+        self.set(base + CALLER_NEXT, Value::count(next));
+    }
+}
