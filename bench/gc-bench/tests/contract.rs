@@ -40,18 +40,10 @@ fn meets_the_contract(collector: &str) {
 }
 
 #[test]
-fn throughput_meets_the_contract() {
-    meets_the_contract("throughput");
-}
-
-#[test]
-fn balanced_meets_the_contract() {
-    meets_the_contract("balanced");
-}
-
-#[test]
-fn sweeping_meets_the_contract() {
-    meets_the_contract("sweeping");
+fn every_collector_meets_the_contract() {
+    for collector in ["throughput", "balanced", "sweeping", "stationary"] {
+        meets_the_contract(collector);
+    }
 }
 
 #[test]

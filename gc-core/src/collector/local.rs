@@ -33,6 +33,8 @@ pub(crate) struct Local {
     pub(super) shortage: Cell<Shortage>,
     /// Zeroed runs, made ready outside a scope for large objects.
     pub(super) prepared: RefCell<List<Region>>,
+    /// The present scope has run out of room before.
+    pub(super) recovering: Cell<bool>,
     /// A large allocation may fail so as to let a pause begin.
     pub(super) may_yield: Cell<bool>,
     /// Allocated since this mutator last helped the marker.
@@ -70,6 +72,7 @@ impl Local {
             access: Cell::new(Access::Mutator),
             shortage: Cell::default(),
             prepared: RefCell::default(),
+            recovering: Cell::new(false),
             may_yield: Cell::new(true),
             unpaid: Cell::default(),
             throttle: Cell::new(0),

@@ -66,6 +66,7 @@ pub(crate) struct Recovery<'a> {
 
 impl<'a> Recovery<'a> {
     fn new(local: &'a Local) -> Self {
+        local.recovering.set(true);
         Self { local, depth: None, has_turn: false, yields: 0 }
     }
 
@@ -194,6 +195,7 @@ impl<'a> Recovery<'a> {
 
 impl Drop for Recovery<'_> {
     fn drop(&mut self) {
+        self.local.recovering.set(false);
         self.local.may_yield.set(true);
         self.local.free_prepared();
         self.end_turn();

@@ -6,7 +6,7 @@ use crate::allocate::{Buffer, Generation, Lane};
 use crate::base::{Address, Bytes, Span, Zeroing, prefetch};
 use crate::collect::Phase;
 use crate::object::{Entry, Object};
-use crate::space::{Access, Flags, Region};
+use crate::space::{Access, Denied, Flags, Region};
 use core::sync::atomic::Ordering::Relaxed;
 
 /// Memory that was last used this much allocation ago has left the cache.
@@ -129,6 +129,13 @@ impl Local {
             }
             None => {
                 self.check_turn()?;
+                // Once: collect first, rather than leave the nursery's survivors nowhere to go.
+                let young = self.core.parts.supply.young(space);
+                let tight =
+                    young != Bytes::ZERO && space.available().saturating_sub(size) < young / 4;
+                if tight && self.access.get() == Access::Mutator && !self.recovering.get() {
+                    return Err(Why::Denied(Denied::Cap));
+                }
                 self.prepare_run(size, zeroed, self.may_yield.get())?
             }
         };
