@@ -7,11 +7,11 @@
 //! Nobody leaves a job while there is work that they can see, their own included. So finishing
 //! early, on a stale count of who is busy, loses speed but never work.
 
+use super::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use super::atomic::{AtomicPtr, AtomicUsize};
 use super::{Attendee, Signal};
 use crate::host::{Backoff, Platform};
 use core::ptr;
-use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicPtr, AtomicUsize};
 
 /// Does work until there is none left or the shift ends.
 type Job<'a> = &'a (dyn Fn(&mut Shift<'_>) + Sync);

@@ -5,6 +5,9 @@ mod pool;
 mod safepoint;
 mod signal;
 
+// The files above name their atomics through this, so that `tests/loom` can give them others.
+use core::sync::atomic;
+
 pub(crate) use gang::{Gang, Shift};
 pub(crate) use pool::{Pool, Stack};
 pub use safepoint::InsideScope;

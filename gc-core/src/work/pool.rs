@@ -1,10 +1,10 @@
 //! Bounded work lists: a private stack for each worker, and a pool through which they share.
 
+use super::atomic::AtomicUsize;
+use super::atomic::Ordering::Relaxed;
 use crate::host::{Masked, Platform};
 use crate::space::{Access, Chain, Packet, Space};
 use core::mem;
-use core::sync::atomic::AtomicUsize;
-use core::sync::atomic::Ordering::Relaxed;
 
 /// Packets that any worker may take.
 pub(crate) struct Pool {

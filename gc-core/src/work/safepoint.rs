@@ -9,12 +9,12 @@
 //! Invariant `parked-takes-the-lock`: an attendee that is parked, as all off the roster are, is in
 //! no scope, and opens its next one under the roster's lock.
 
+use super::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
+use super::atomic::{AtomicBool, AtomicU8, AtomicUsize, compiler_fence, fence};
 use crate::base::list::{Link, List, Member};
 use crate::host::{Backoff, Masked, Platform, RemoteFence};
 use core::mem;
 use core::num::NonZeroUsize;
-use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
-use core::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize, compiler_fence, fence};
 
 /// The task that opens a scope, if the platform can tell.
 pub(crate) type Context = Option<NonZeroUsize>;

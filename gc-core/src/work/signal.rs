@@ -1,8 +1,8 @@
 //! Sleeping until something may have changed.
 
+use super::atomic::AtomicU32;
+use super::atomic::Ordering::SeqCst;
 use crate::host::{Backoff, Platform};
-use core::sync::atomic::AtomicU32;
-use core::sync::atomic::Ordering::SeqCst;
 use core::time::Duration;
 
 /// Read `seen`, check the condition, then `wait`: a `notify` in between is not lost.
