@@ -74,7 +74,8 @@ impl Space {
         blocks.in_use -= 1;
         if !blocks.roomy.contains(region) {
             blocks.roomy.push_back(region);
-        } else if used == 1 && blocks.roomy.iter().nth(1).is_some() {
+        } else if used == 1 && (blocks.roomy.iter().nth(1).is_some() || self.is_cramped()) {
+            // The last roomy region is kept for next time, unless it could be in a run's way.
             blocks.roomy.remove(region);
             drop(blocks);
             self.release(region);
