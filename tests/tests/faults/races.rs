@@ -1,6 +1,7 @@
 //! The same faults with real threads: workers, rival mutators, and a host that wants memory back.
 
-use crate::rig::{Rig, Tally, config, until};
+use crate::graphs::fan;
+use crate::rig::{Rig, Tally, config, moves, until, walk};
 use gc_core::host::Refused;
 use gc_core::{Bytes, Cause, Collector, Config, Threads};
 use gc_tests::for_each_collector;
@@ -9,7 +10,7 @@ use std::thread;
 use std::time::Duration;
 
 const CAP: Bytes = Bytes::mib(8);
-const ROUNDS: usize = 200;
+const ROUNDS: usize = 400;
 
 fn with_a_worker() -> Config {
     let mut config = config(CAP);
@@ -68,10 +69,11 @@ fn workers_share_failed_copies_and_full_lists<C: Collector>() {
     let mut config = with_a_worker();
     (config.faults.fail_copy, config.faults.packets) = (NonZeroUsize::new(101), Some(1));
     let mut rig = Rig::<C>::with(config);
-    let _roots: Vec<_> = (0..1000).map(|_| rig.list(2)).collect();
+    let wide = rig.run(|tx| tx.root(fan(tx, 2000)?)).unwrap();
     race(&mut rig, |_| {});
     let stats = rig.stats();
-    assert!(stats.overflows + stats.failed_copies > 0 && stats.old_collections > 1, "{stats:?}");
+    assert!(stats.overflows > 0 && (stats.failed_copies > 0) == moves::<C>(), "{stats:?}");
+    rig.enter(|cx| assert!(wide.get(cx).iter().all(|slot| walk(cx, slot.get(cx), 1) == 2)));
 }
 
 for_each_collector!(uncommitting_races_mutators_and_workers);
