@@ -68,7 +68,13 @@ impl Space {
                 }
                 continue;
             }
-            let start = bitmap.run_start(cards.start, known.align_down(CARD)).max(known);
+            // Back from a bit that was seen set, so that all of its object's earlier bits are too.
+            // From the card's edge, the walk could begin inside an object that is being marked.
+            let set = bitmap.find(cards, true);
+            if set == cards.end {
+                continue;
+            }
+            let start = bitmap.run_start(set, known.align_down(CARD)).max(known);
             for (object, size) in bitmap.objects(Span { start, end: cards.end }) {
                 walked += 1;
                 known = object.address();
