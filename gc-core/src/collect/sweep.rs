@@ -60,6 +60,8 @@ impl Parts {
             region.link().reset();
         }
 
+        // Read once: when the region is listed again, others may mend it, fill it or free it.
+        let hollow = region.is_hollow();
         let mut live = if space.live().get(region.start) { region.occupied() } else { Bytes::ZERO };
         if !flags.contains(Flags::LARGE) {
             let survey = Survey::of(space, region);
@@ -67,12 +69,12 @@ impl Parts {
             self.counters.dark.fetch_add(survey.dark.0, Relaxed);
             space.set_occupied(region, live);
             // An empty hollow region is left for `hollow_one`, which may call the provider.
-            if (live != Bytes::ZERO || region.is_hollow()) && !nominated {
+            if (live != Bytes::ZERO || hollow) && !nominated {
                 self.supply.recycle(space, region, survey);
             }
         }
         self.counters.live.fetch_add(live.0, Relaxed);
-        if live == Bytes::ZERO && !nominated && !region.is_hollow() {
+        if live == Bytes::ZERO && !nominated && !hollow {
             space.set_occupied(region, live);
             space.release(region);
         }
