@@ -1,13 +1,17 @@
 //! A platform is safe code, so nothing that it does may corrupt the heap.
 
-use gc_core::host::{Mmap, Platform};
-use gc_core::{Bytes, Config, Heap, Slot, Throughput};
+use gc_core::host::{Mmap, Node, Platform};
+use gc_core::{Bytes, Collector, Config, Heap, Slot, Throughput};
+use gc_tests::for_each_collector;
 use std::env;
+use std::num::NonZeroUsize;
 use std::os::unix::process::ExitStatusExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::Command;
+use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 const SIGABRT: i32 = 6;
 
@@ -43,4 +47,55 @@ fn a_panic_in_a_hook_cannot_leave_a_collection_half_done() {
     let output = child.output().unwrap();
     assert!(String::from_utf8_lossy(&output.stderr).contains("the fuse blew"));
     assert_eq!(output.status.signal(), Some(SIGABRT));
+}
+
+/// Answers every question at random, with numbers of every magnitude.
+struct Liar(Mutex<fastrand::Rng>);
+
+impl Liar {
+    fn number(&self) -> u64 {
+        let mut random = self.0.lock().unwrap();
+        random.u64(..) >> random.u32(..64)
+    }
+}
+
+impl Platform for Liar {
+    fn now(&self) -> Option<Duration> {
+        (self.number() > 1).then(|| Duration::from_nanos(self.number()).saturating_mul(4))
+    }
+
+    fn context(&self) -> Option<NonZeroUsize> {
+        NonZeroUsize::new(self.number() as usize)
+    }
+
+    fn node(&self) -> Node {
+        Node(self.number() as u8)
+    }
+}
+
+for_each_collector!(wild_answers_cost_only_speed);
+fn wild_answers_cost_only_speed<C: Collector>() {
+    const KEPT: usize = 4096;
+    const ROUNDS: usize = 64;
+    let (platform, config) = (Liar(fastrand::Rng::with_seed(1).into()), Config::new(Bytes::mib(4)));
+    let mut mutator = Heap::<C, _>::with(Mmap::new(), platform, config).unwrap().mutator().unwrap();
+    let table = mutator.run(|tx| tx.root(tx.alloc_slice(KEPT, |_| Slot::<[usize; 16]>::null())?));
+    let table = table.unwrap();
+    for number in 0..KEPT * ROUNDS {
+        let store = mutator.run(|tx| {
+            let (table, value) = (table.get(tx), tx.alloc([number; 16])?);
+            table[number % KEPT].set(tx.publish(), Some(value));
+            Ok(())
+        });
+        store.unwrap();
+        if number % KEPT == 0 {
+            mutator.maintain();
+        }
+    }
+    mutator.verify().unwrap();
+    mutator.enter(|cx| {
+        let table = table.get(cx);
+        let kept = table.iter().map(|slot| slot.get(cx).unwrap()[15]);
+        assert!(kept.eq(KEPT * (ROUNDS - 1)..KEPT * ROUNDS));
+    });
 }
