@@ -85,8 +85,15 @@ fn a_key_born_old_while_marking_keeps_its_value() {
     let mut mutator = stepped::<Stationary>(Config::new(Bytes::mib(16)));
     let value = mutator.run(|tx| tx.root(tx.alloc(7u32)?)).unwrap();
     mutator.start_cycle().unwrap();
-    // The marker meets the ephemeron while the key's buffer is still open.
-    let pair = mutator.run(|tx| tx.root(tx.ephemeron(tx.alloc(1u32)?, value.get(tx))?)).unwrap();
+    let pair = mutator.run(|tx| {
+        let pair = tx.ephemeron(tx.alloc(1u32)?, value.get(tx))?;
+        // This seals the ephemeron's buffer. The key has no slots, so its buffer stays open.
+        for value in 0..10_000 {
+            tx.alloc(Node { next: Slot::null(), value })?;
+        }
+        tx.root(pair)
+    });
+    let pair = pair.unwrap();
     drop(value);
     step_to(&mut mutator, Phase::Idle);
     mutator.verify().unwrap();
