@@ -6,6 +6,7 @@ use crate::objects::{
     text,
 };
 use crate::scope::{Scope, address};
+use crate::settings::one_of;
 use crate::shadow::{Edge, Id, Node, Strength};
 use gc_core::{Collector, Full, Lock, Number, Root, Slot, Trace, Untraced};
 
@@ -81,6 +82,17 @@ impl<'gc, C: Collector> Scope<'_, 'gc, C> {
     pub fn build_reference(&mut self) -> Result<Ref<'gc>, Full<'gc>> {
         let (id, choice) = (self.new_node(), 2 + self.below(5));
         self.owner(id, choice)
+    }
+
+    /// An object of some kind that has slots, the first few of which lead to objects of its own.
+    pub fn build_cache(&mut self) -> Result<Ref<'gc>, Full<'gc>> {
+        let (id, choice) = (self.new_node(), one_of(&mut self.model.rng, &[0, 7, 10, 10, 11, 17]));
+        let cache = self.owner(id, choice)?;
+        for index in 0..self.node(id).edges.len().min(4) {
+            let own = self.build()?;
+            self.store_at(cache, index, Some(own));
+        }
+        Ok(cache)
     }
 
     fn owner(&mut self, id: Id, choice: usize) -> Result<Ref<'gc>, Full<'gc>> {

@@ -182,6 +182,27 @@ impl<'a, 'gc, C: Collector> Scope<'a, 'gc, C> {
         Some(vertex)
     }
 
+    /// Roots an object for `hide`.
+    pub fn stock(&mut self) -> Result<(), Full<'gc>> {
+        let cache = self.build_cache()?;
+        let (root, target) = (Root::new(self.tx, Some(cache))?, Some(cache.tag().id));
+        self.model.roots.truncate(MOST_ROOTS);
+        self.model.roots.push(Rooted { root, target, since: self.model.turn });
+        Ok(())
+    }
+
+    /// Holds the only references to some objects while the marker passes, and then puts them back.
+    pub fn hide(&mut self) {
+        let Some(cache) = self.model.roots.last().and_then(|last| last.root.get(self.tx)) else {
+            return;
+        };
+        let count = self.model.shadow.nodes[cache.tag().id].edges.len().min(4);
+        let taken: Vec<_> = (0..count).map(|index| self.follow(cache, index)).collect();
+        (0..count).for_each(|index| self.store_at(cache, index, None));
+        (0..8).for_each(|_| self.let_others_step());
+        taken.into_iter().enumerate().for_each(|(index, own)| self.store_at(cache, index, own));
+    }
+
     /// With this scope open they can mark and sweep, but not end a phase.
     pub fn let_others_step(&mut self) {
         if let Some(worker) = self.others.last_mut() {

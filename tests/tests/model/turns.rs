@@ -62,6 +62,7 @@ impl<C: Collector> Actor<C> {
                 Ok(())
             }
             200..300 => self.churn(),
+            300..310 => self.hide_from_marker(),
             100..200 if self.mutator.heap().phase() != Phase::Idle => {
                 let heap = self.mutator.heap().clone();
                 let before = heap.phase();
@@ -149,6 +150,16 @@ impl<C: Collector> Actor<C> {
     fn lengthen_list(&mut self) -> Result<(), OutOfMemory> {
         let size = self.model.budget / 16;
         self.run(&|scope| scope.lengthen_list(size))
+    }
+
+    /// Random stores seldom move an object's last reference at just the wrong time. This does.
+    fn hide_from_marker(&mut self) -> Result<(), OutOfMemory> {
+        self.run(&|scope| scope.stock())?;
+        self.mutator.start_cycle().unwrap();
+        self.run(&|scope| {
+            scope.hide();
+            Ok(())
+        })
     }
 
     /// Allocates only garbage, which is what ends a bypass of the nursery.

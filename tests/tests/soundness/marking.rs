@@ -95,7 +95,7 @@ fn a_key_born_old_while_marking_keeps_its_value() {
     });
     let pair = pair.unwrap();
     drop(value);
-    step_to(&mut mutator, Phase::Idle);
+    step_to(&mut mutator.heap().mutator().unwrap(), Phase::Idle);
     mutator.verify().unwrap();
     assert_eq!(mutator.enter(|cx| pair.get(cx).get(cx).map(|(_, value)| *value)), Some(7));
 }
