@@ -82,20 +82,22 @@ fn an_object_born_old_while_resurrecting_is_not_finalized() {
 
 #[test]
 fn a_key_born_old_while_marking_keeps_its_value() {
-    let mut mutator = stepped::<Stationary>(Config::new(Bytes::mib(16)));
+    let mut config = Config::new(Bytes::mib(16));
+    config.minimum = Bytes::mib(4);
+    let mut mutator = stepped::<Stationary>(config);
     let value = mutator.run(|tx| tx.root(tx.alloc(7u32)?)).unwrap();
     mutator.start_cycle().unwrap();
-    let pair = mutator.run(|tx| {
+    let pair = mutator.try_run(|tx| {
         let pair = tx.ephemeron(tx.alloc(1u32)?, value.get(tx))?;
-        // This seals the ephemeron's buffer. The key has no slots, so its buffer stays open.
-        for value in 0..10_000 {
-            tx.alloc(Node { next: Slot::null(), value })?;
+        // Objects of its size seal the ephemeron's buffer. The key's, for leaves, stays open.
+        for _ in 0..10_000 {
+            tx.weak(pair)?;
         }
         tx.root(pair)
     });
     let pair = pair.unwrap();
     drop(value);
-    step_to(&mut mutator.heap().mutator().unwrap(), Phase::Idle);
+    step_to(&mut mutator, Phase::Idle);
     mutator.verify().unwrap();
     assert_eq!(mutator.enter(|cx| pair.get(cx).get(cx).map(|(_, value)| *value)), Some(7));
 }
