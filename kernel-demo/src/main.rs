@@ -9,8 +9,10 @@ mod boot;
 mod cpu;
 mod devices;
 mod heap;
+mod lisp;
 mod memory;
 mod platform;
+mod shell;
 mod tests;
 mod tour;
 mod workloads;
@@ -28,6 +30,8 @@ fn main(options: &Options) {
                 options.get("seconds").map(|text| text.parse().expect("`seconds` is a number"));
             heap::with_collector(collector, tour::Start(seconds.map(Duration::from_secs)));
         }
+        "lisp" => heap::with_collector(collector, lisp::File(options)),
+        "shell" => heap::with_collector(collector, shell::Start(options)),
         "test" => {
             heap::with_collector(collector, tests::Test(options.get("test").unwrap_or_default()))
         }

@@ -84,7 +84,7 @@ impl Machine {
         Ok((self.wait(&mut qemu)?, output.join().expect("reading does not panic")?))
     }
 
-    fn qemu(&self, kernel: &Kernel, command_line: &str) -> Command {
+    pub fn qemu(&self, kernel: &Kernel, command_line: &str) -> Command {
         let mut qemu = Command::new(QEMU);
         // KVM is never picked unasked: nested in another virtual machine, it can be far slower.
         qemu.args(if self.kvm {
@@ -93,7 +93,8 @@ impl Machine {
             &["-accel", "tcg"]
         })
         .args(["-m", &self.memory.to_string(), "-smp", &self.cpus.to_string()])
-        .args(["-nodefaults", "-no-reboot", "-display", "none", "-serial", "stdio"])
+        .args(["-nodefaults", "-no-reboot", "-display", "none"])
+        .args(["-chardev", "stdio,id=console", "-serial", "chardev:console"])
         .args(["-device", "isa-debug-exit,iobase=0xf4,iosize=1", "-append", command_line])
         .arg("-kernel")
         .arg(&kernel.image)
@@ -101,7 +102,7 @@ impl Machine {
         qemu
     }
 
-    fn wait(&self, qemu: &mut Child) -> Result<Outcome> {
+    pub fn wait(&self, qemu: &mut Child) -> Result<Outcome> {
         let Some(status) = qemu.wait_timeout(Duration::from_secs(self.timeout.into()))? else {
             qemu.kill()?;
             qemu.wait()?;

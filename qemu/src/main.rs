@@ -3,6 +3,8 @@
 mod command;
 mod emulator;
 mod kernel;
+mod lisp;
+mod lisp_suite;
 mod machine;
 mod suite;
 mod target;
@@ -18,13 +20,15 @@ use target::Target;
 #[derive(Parser)]
 #[command(bin_name = "cargo")]
 enum Task {
-    /// Boots the kernel in QEMU and runs the tour of the collector
+    /// Boots the kernel in QEMU and runs the tour of the collector, a shell or a Lisp file
     Demo {
         #[command(flatten)]
         machine: Machine,
         /// The collector to use [default: the library's default]
         #[arg(long, value_name = "NAME", value_parser = kernel::COLLECTORS)]
         collector: Option<String>,
+        #[command(flatten)]
+        lisp: lisp::Options,
     },
     /// Runs the host tests, the 32-bit build and the kernel's tests
     TestAll(Selection),
@@ -55,7 +59,10 @@ fn main() -> ExitCode {
 
 fn run(task: Task) -> Result<()> {
     match task {
-        Task::Demo { machine, collector } => {
+        Task::Demo { machine, collector, lisp } if lisp.is_wanted() => {
+            lisp.demo(machine, collector.as_deref())
+        }
+        Task::Demo { machine, collector, .. } => {
             let mut line = String::from("program=tour");
             line.extend(collector.map(|name| format!(" collector={name}")));
             // The time is promised only for the default machine.

@@ -1,6 +1,7 @@
 //! The kernel's tests: which boots there are, and how each must end.
 
 use crate::kernel::{COLLECTORS, Kernel};
+use crate::lisp_suite;
 use crate::machine::{Machine, Outcome};
 use anyhow::{Result, ensure};
 use std::time::Instant;
@@ -11,6 +12,8 @@ struct Case {
     outcome: Outcome,
     /// Text that the output must contain.
     prints: Vec<String>,
+    /// A test that boots and checks for itself.
+    lisp: Option<lisp_suite::Test>,
 }
 
 fn machine_cases() -> Vec<Case> {
@@ -60,6 +63,9 @@ fn cases() -> Vec<Case> {
         cases.extend(heap_cases().into_iter().map(|case| case.collector(name)));
     }
     cases.push(tour().cpus(4).memory(8192));
+    for test in lisp_suite::tests() {
+        cases.push(Case { lisp: Some(test), ..Case::new(test.to_string()) });
+    }
     cases
 }
 
@@ -96,7 +102,7 @@ fn tour() -> Case {
 impl Case {
     fn new(command_line: String) -> Self {
         let machine = Machine::DEFAULT;
-        Self { command_line, machine, outcome: Outcome::Success, prints: Vec::new() }
+        Self { command_line, machine, outcome: Outcome::Success, prints: Vec::new(), lisp: None }
     }
 
     fn collector(mut self, name: &str) -> Self {
@@ -136,6 +142,9 @@ impl Case {
     }
 
     fn boot(&self, kernel: &Kernel) -> Result<()> {
+        if let Some(test) = self.lisp {
+            return test.boot(kernel);
+        }
         let (outcome, output) = self.machine.boot_captured(kernel, &self.command_line)?;
         ensure!(outcome == self.outcome, "{outcome}\n{output}");
         for text in &self.prints {

@@ -45,11 +45,14 @@ extern "C" fn first_cpu(start_info: u32) -> ! {
     };
 
     let ram = info.memmap().iter().filter(|entry| entry.ty() == MemmapType::Ram);
-    frames::init(ram.map(|entry| entry.addr..entry.addr + entry.size), &raw const image_end as u64);
+    let ram = ram.map(|entry| entry.addr..entry.addr + entry.size);
+    let file = info.modlist().next().map_or(&[][..], |module| module.as_slice());
+    let taken = file.as_ptr_range();
+    frames::init(ram, &raw const image_end as u64, taken.start as u64..taken.end as u64);
     memory::allocator::init();
     cpu::descriptors::load();
 
-    let options = Options::new(info.cmdline().unwrap_or_default());
+    let options = Options::new(info.cmdline().unwrap_or_default(), file);
     // SAFETY: the loader names the firmware's tables.
     let firmware = unsafe { Firmware::read(info.raw().rsdp_paddr) }
         .unwrap_or_else(|error| exit::fail(format_args!("cannot read the ACPI tables: {error:?}")));

@@ -1,16 +1,20 @@
-//! The kernel's command line: `key=value` words.
+//! The kernel's command line: `key=value` words, and a file.
 
 use alloc::string::String;
 use core::ffi::CStr;
 
-pub struct Options(String);
+pub struct Options {
+    line: String,
+    /// The file that the loader passed, or nothing.
+    pub file: &'static [u8],
+}
 
 impl Options {
-    pub(super) fn new(line: &CStr) -> Self {
-        Self(line.to_string_lossy().into_owned())
+    pub(super) fn new(line: &CStr, file: &'static [u8]) -> Self {
+        Self { line: line.to_string_lossy().into_owned(), file }
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.0.split_whitespace().find_map(|word| word.strip_prefix(key)?.strip_prefix('='))
+        self.line.split_whitespace().find_map(|word| word.strip_prefix(key)?.strip_prefix('='))
     }
 }

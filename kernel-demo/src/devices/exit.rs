@@ -33,6 +33,12 @@ pub fn fail(cause: fmt::Arguments) -> ! {
     exit(FAILURE)
 }
 
+/// Fails the run for an error that is the user's, and not the kernel's.
+pub fn fail_plainly(error: fmt::Arguments) -> ! {
+    serial::println!("error: {error}");
+    exit(FAILURE)
+}
+
 #[panic_handler]
 fn panic(info: &PanicInfo) -> ! {
     fail(format_args!("{info}"))

@@ -34,6 +34,15 @@ pub fn print(text: fmt::Arguments) {
     CONSOLE.with(|port| port.write_fmt(text)).expect("a formatting trait failed");
 }
 
+pub fn send(bytes: &[u8]) {
+    CONSOLE.with(|port| port.0.send_bytes_exact(bytes));
+}
+
+/// The next byte of input, if one has arrived.
+pub fn receive() -> Option<u8> {
+    CONSOLE.with(|port| port.0.try_receive_byte().ok())
+}
+
 /// Prints without the lock, which the failing code may hold.
 pub fn print_last_words(text: fmt::Arguments) {
     _ = Port::com1().write_fmt(text);

@@ -1,6 +1,6 @@
 //! The narrated tour. It checks all that it claims, so it is also the end-to-end test.
 
-mod map;
+pub mod map;
 mod steps;
 
 use crate::cpu;
@@ -75,7 +75,7 @@ impl Program for Start {
 }
 
 /// Four rows of map at the most.
-fn map_scale(cap: Bytes) -> Bytes {
+pub fn map_scale(cap: Bytes) -> Bytes {
     Bytes((cap.0 / 256).next_power_of_two())
 }
 
