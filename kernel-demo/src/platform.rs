@@ -11,7 +11,8 @@ use x86_64::instructions::interrupts;
 /// Nothing preempts a job, so a CPU is a context and the scope hooks have no work.
 pub struct Kernel;
 
-impl Platform for Kernel {
+// SAFETY: no method uses a heap.
+unsafe impl Platform for Kernel {
     fn now(&self) -> Option<Duration> {
         Some(clock::now())
     }

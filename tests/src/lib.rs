@@ -32,3 +32,11 @@ macro_rules! for_each_collector {
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/api.md")]
 struct Manual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/embedding.md")]
+struct Embedding;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;

@@ -52,7 +52,8 @@ impl Machine {
     }
 }
 
-impl Platform for Machine {
+// SAFETY: no method uses a heap.
+unsafe impl Platform for Machine {
     fn now(&self) -> Option<Duration> {
         Some(Duration::from_nanos(self.nanos.load(SeqCst)))
     }

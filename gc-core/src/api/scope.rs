@@ -6,6 +6,7 @@ use crate::collector::{Balanced, Local, Stationary};
 use core::cell::UnsafeCell;
 use core::marker::{PhantomData, PhantomPinned};
 use core::ops::Deref;
+use core::ptr;
 
 /// The right to read slots and roots, in the scope `'gc`. [`Tx`] and [`Cx`] both lend one.
 // It has no bytes: its address is that of the mutator's record. The first two fields keep the
@@ -19,8 +20,9 @@ pub struct View<'gc, C = Balanced>(
 );
 
 /// The right to read and to allocate. The scope may yet run again, so it cannot store.
-#[repr(transparent)]
-pub struct Tx<'gc, C = Balanced>(View<'gc, C>);
+// Unsized, because it is lent mutably and its address matters: nothing can move it out.
+#[repr(C)]
+pub struct Tx<'gc, C = Balanced>(View<'gc, C>, [()]);
 
 /// The right to read and to store. It cannot allocate, so the scope will not run again.
 #[repr(transparent)]
@@ -88,7 +90,10 @@ impl<'gc, C> Tx<'gc, C> {
     #[inline(always)]
     pub(super) unsafe fn of(local: &Local) -> &'gc mut Self {
         // SAFETY: any aligned address holds a value of no size.
-        unsafe { &mut *Address::of(local).pointer() }
+        unsafe {
+            &mut *(ptr::slice_from_raw_parts_mut(Address::of(local).pointer::<()>(), 0)
+                as *mut Self)
+        }
     }
 
     /// Ends allocating and begins storing.
@@ -101,7 +106,7 @@ impl<'gc, C> Tx<'gc, C> {
     /// that this scope made, or for stores that do no harm twice.
     #[inline(always)]
     pub fn repeatable(&self) -> &Cx<'gc, C> {
-        // SAFETY: both are transparent around a `View`.
+        // SAFETY: both begin with a `View`, and have no bytes.
         unsafe { &*(&raw const *self).cast() }
     }
 }

@@ -221,7 +221,9 @@ impl Parts {
         let mut sweep = || {
             tries += 1;
             let patient = access != Access::Interrupt && self.space.available() == Bytes::ZERO;
-            let sweeps = self.phase() == Phase::Sweeping && (tries <= 8 || patient);
+            // Not in a pause: another worker may be scanning the cards of a region that it frees.
+            let sweeping = self.phase() == Phase::Sweeping && access != Access::Collector;
+            let sweeps = sweeping && (tries <= 8 || patient);
             sweeps && self.sweep_next().is_some()
                 || access != Access::Interrupt && self.mend_one(to.1.leaf, size)
         };

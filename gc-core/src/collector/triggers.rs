@@ -94,10 +94,10 @@ impl Core {
             || self.bypass_is_over(policy)
     }
 
-    /// A nursery is tried again only between cycles, which it would slow.
+    /// A nursery would slow a cycle, so it waits for the end of one; but cycles may leave no gap.
     pub(super) fn bypass_is_over(&self, policy: &Policy) -> bool {
-        policy.nursery.bypass().is_some_and(|span| policy.bypassed >= span)
-            && self.parts.phase() == Phase::Idle
+        let patience = if self.parts.phase() == Phase::Idle { 1 } else { 4 };
+        policy.nursery.bypass().is_some_and(|span| policy.bypassed / patience >= span)
     }
 
     /// Whether enough has happened since the last old collection for another to find something.

@@ -21,7 +21,8 @@ const MAX_WORKERS: usize = 7;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Hosted;
 
-impl Platform for Hosted {
+// SAFETY: no method uses a heap.
+unsafe impl Platform for Hosted {
     fn now(&self) -> Option<Duration> {
         static START: LazyLock<Instant> = LazyLock::new(Instant::now);
         Some(START.elapsed())

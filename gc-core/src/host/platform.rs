@@ -9,7 +9,12 @@ use core::time::Duration;
 /// What a heap needs from its host besides memory. Every method has a working default.
 ///
 /// A method that panics while the collector is at work aborts the program.
-pub trait Platform: Send + Sync + 'static {
+///
+/// # Safety
+///
+/// The heap calls these methods in the middle of its own work. So none of them uses a scope that is
+/// open on that heap, or drops a handle to it.
+pub unsafe trait Platform: Send + Sync + 'static {
     /// A monotonic clock. Without one, pauses are sized by counts of work, and memory goes back
     /// only on request.
     fn now(&self) -> Option<Duration> {
@@ -111,4 +116,5 @@ impl RemoteFence {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Bare;
 
-impl Platform for Bare {}
+// SAFETY: no method uses a heap.
+unsafe impl Platform for Bare {}

@@ -8,7 +8,7 @@ use core::time::Duration;
 
 /// A platform whose methods abort rather than unwind.
 ///
-/// A platform is safe code, and is called in the middle of copying and of allocating. Unwinding
+/// A platform is called in the middle of copying and of allocating. Unwinding
 /// from there would let mutators into a heap that is half moved.
 pub(crate) struct Unfailing<P>(pub(crate) P);
 
@@ -33,8 +33,9 @@ macro_rules! forward {
 }
 
 // A method that is left out would silently get its default.
+// SAFETY: it only forwards to a platform.
 #[deny(clippy::missing_trait_methods)]
-impl<P: Platform> Platform for Unfailing<P> {
+unsafe impl<P: Platform> Platform for Unfailing<P> {
     forward! {
         now() -> Option<Duration>;
         wait(word: &AtomicU32, seen: u32, timeout: Option<Duration>);

@@ -72,7 +72,8 @@ fn a_mutator_keeps_its_heap_and_a_forgotten_pin_its_frames<C: Collector>() {
 /// A hosted platform that lends a token to each thread that sleeps on it, until that thread ends.
 struct Census(Arc<()>);
 
-impl Platform for Census {
+// SAFETY: no method uses a heap.
+unsafe impl Platform for Census {
     fn now(&self) -> Option<Duration> {
         Hosted.now()
     }

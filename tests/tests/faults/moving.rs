@@ -3,7 +3,7 @@
 use crate::rig::{NODE, Node, Rig, Tally, chain, config, walk};
 use crate::stage::{CAP, phases};
 use gc_core::Stationary;
-use gc_core::{Address, Bytes, Collector, FinalizationQueue, Phase, RegionKind, Slot};
+use gc_core::{Address, Bytes, Collector, FinalizationQueue, Phase, RegionKind, Slot, Stats};
 use gc_tests::for_each_collector;
 use std::num::NonZeroUsize;
 
@@ -83,6 +83,18 @@ fn a_young_collection_frees_a_dead_large_object<C: Collector>() {
     }
     (0..200).for_each(|_| drop(rig.blob(Bytes::mib(1)).unwrap()));
     assert_eq!(rig.stats().old_collections, 0);
+}
+
+for_each_collector!(a_large_request_that_would_crowd_out_survivors_collects_first: moving);
+fn a_large_request_that_would_crowd_out_survivors_collects_first<C: Collector>() {
+    let mut rig = Rig::<C>::new(Bytes::mib(64));
+    let list = rig.list(1000);
+    let capacity = rig.blob(Bytes::mib(64)).unwrap_err().capacity;
+    let Stats { region_size, young_collections, .. } = rig.stats();
+    // All that is free, beside the nursery's region and the one for handles.
+    let _blob = rig.blob(capacity - region_size * 2).unwrap();
+    assert_eq!(rig.stats().young_collections, young_collections + 1);
+    assert_eq!((rig.count(&list), rig.stats().failed_copies), (1000, 0));
 }
 
 fn old_regions<C: Collector>(rig: &Rig<C>) -> usize {

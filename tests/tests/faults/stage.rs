@@ -81,7 +81,6 @@ impl<C: Collector> Rig<C> {
             if !moves::<C>() || self.stats().nursery != Bytes::ZERO {
                 return self.finish_cycle().unwrap();
             }
-            self.advance(self.config.pause_target);
             self.churn(self.stats().region_size).unwrap();
         }
         panic!("the nursery is bypassed for good: {}", self.stats());

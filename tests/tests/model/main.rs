@@ -4,7 +4,7 @@
 //! `GC_MODEL_SEED=n` replays one run, exactly so unless it has threads. `GC_MODEL_RUNS=n` makes
 //! that many runs, from that seed if both are set. After a crash, `--nocapture` shows the seed.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod access;
 mod audit;

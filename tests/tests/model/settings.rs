@@ -30,7 +30,9 @@ pub struct TestPlatform {
     remote_fence: bool,
 }
 
-impl Platform for TestPlatform {
+// SAFETY: no method uses a heap.
+#[expect(unsafe_code)]
+unsafe impl Platform for TestPlatform {
     fn now(&self) -> Option<Duration> {
         self.tick.map(|tick| self.clock.advance(tick))
     }

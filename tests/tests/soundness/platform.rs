@@ -18,7 +18,8 @@ const SIGABRT: i32 = 6;
 /// Panics in one call of a hook that every lock calls.
 struct Fused(AtomicUsize);
 
-impl Platform for Fused {
+// SAFETY: no method uses a heap.
+unsafe impl Platform for Fused {
     fn mask_interrupts(&self) -> bool {
         assert!(self.0.fetch_sub(1, Relaxed) != 0, "the fuse blew");
         false
@@ -59,7 +60,8 @@ impl Liar {
     }
 }
 
-impl Platform for Liar {
+// SAFETY: no method uses a heap.
+unsafe impl Platform for Liar {
     fn now(&self) -> Option<Duration> {
         (self.number() > 1).then(|| Duration::from_nanos(self.number()).saturating_mul(4))
     }
