@@ -16,7 +16,7 @@ fn mutator<C: Collector>(cap: Bytes, period: usize) -> Mutator<C> {
     let mut config = Config::new(cap);
     (config.stress, config.verify) = (NonZeroUsize::new(period), true);
     config.threads = Threads::None;
-    Heap::with(Mmap::new(), Hosted::default(), config).unwrap().mutator().unwrap()
+    Heap::with(Mmap::new(), Hosted, config).unwrap().mutator().unwrap()
 }
 
 fn live_objects<C: Collector>(mutator: &mut Mutator<C>) -> usize {

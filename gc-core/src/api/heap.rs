@@ -100,7 +100,7 @@ impl<C: Collector, P: Platform> Heap<C, P> {
     /// it, even during one of this heap's commits; it then returns zero. The frames go back through
     /// the provider, so the allocator must not hold its own lock.
     ///
-    /// After a shortfall, the heap soon compacts, clears soft references and trims: in a later
+    /// After any other shortfall, the heap soon compacts, clears soft references and trims: in a later
     /// [`run`](Mutator::run) or [`maintain`](Mutator::maintain).
     ///
     /// ```

@@ -263,7 +263,7 @@ impl<C: Collector, P: Platform> Mutator<C, P> {
     /// # use std::sync::Arc;
     /// let mut config = Config::new(Bytes::mib(16));
     /// config.explicit_destructors = true;
-    /// let mut mutator = <Heap>::with(Mmap::new(), Hosted::default(), config)?.mutator()?;
+    /// let mut mutator = <Heap>::with(Mmap::new(), Hosted, config)?.mutator()?;
     /// let device = Arc::new("disk");
     /// mutator.run(|tx| tx.alloc(Untraced(Arc::clone(&device))).map(drop))?;
     /// mutator.collect()?;

@@ -120,7 +120,8 @@ impl Core {
 
     /// Uncommits up to `wanted` without waiting. If that is not enough, a collection becomes due.
     pub(crate) fn relieve(&self, wanted: Bytes) -> Bytes {
-        let freed = self.parts.space.try_uncommit(wanted);
+        // A call from our own commit asks for nothing: every commit after the collection would too.
+        let Some(freed) = self.parts.space.try_uncommit(wanted) else { return Bytes::ZERO };
         if freed < wanted {
             self.wanted.fetch_or(Wanted::PRESSURE.bits(), Relaxed);
             #[cfg(feature = "std")]

@@ -25,11 +25,11 @@ impl Space {
     }
 
     /// Uncommits up to `wanted`, unless the provider is in use. Returns what went back.
-    pub(crate) fn try_uncommit(&self, wanted: Bytes) -> Bytes {
-        let Some(mut pages) = self.try_pages() else { return Bytes::ZERO };
+    pub(crate) fn try_uncommit(&self, wanted: Bytes) -> Option<Bytes> {
+        let mut pages = self.try_pages()?;
         let before = self.committed();
         self.shed(&mut pages, wanted.0.div_ceil(self.geometry.region.0), Nanos::MAX, true);
-        before - self.committed()
+        Some(before - self.committed())
     }
 
     /// When the next region to be uncommitted was freed, if there is one.
