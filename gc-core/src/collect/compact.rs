@@ -67,12 +67,10 @@ impl Parts {
 
     /// Shares the regions out, in rising order. `work` says how much each took.
     pub(super) fn each_region_together(&self, work: &(dyn Fn(&'static Region) -> usize + Sync)) {
-        let (next, extent) = (AtomicUsize::new(0), self.space.extent());
+        let next = AtomicUsize::new(0);
         self.gang.lead(&|shift| {
-            while let Some(number) =
-                Some(next.fetch_add(1, Relaxed)).filter(|&number| number < extent)
-            {
-                shift.proceed(work(self.space.map.region_number(number)));
+            while let Some(region) = self.space.next_region(&next) {
+                shift.proceed(work(region));
             }
         });
     }

@@ -12,6 +12,9 @@ use crate::object::{Header, Object, RawSlot, Word};
 use crate::space::{Access, Flags};
 use core::sync::atomic::Ordering::Relaxed;
 
+/// Where a copy goes, and the buffer that must take it back if another worker's copy wins.
+type Room = (*const Buffer, Address);
+
 /// One worker's promotion buffers.
 #[derive(Default)]
 pub(super) struct Copier {
@@ -23,8 +26,8 @@ pub(super) struct Copier {
     pub(super) survivor_limit: Bytes,
     /// About how much one worker copied last time, plus how much this one has so far.
     pub(super) history: Bytes,
-    /// The size of the young objects copied, by the age that they had; then that of the old ones.
-    pub(super) copied: [Bytes; Header::MAX_AGE as usize + 2],
+    /// The size of the young objects copied, by the age that they had.
+    pub(super) copied: [Bytes; Header::MAX_AGE as usize + 1],
     /// There is no room left in survivor regions, and in old ones.
     exhausted: [bool; 2],
     attempts: usize,
@@ -38,13 +41,7 @@ impl Copier {
     }
 
     #[inline(always)]
-    fn allocate(
-        &mut self,
-        parts: &Parts,
-        old: bool,
-        leaf: bool,
-        size: Bytes,
-    ) -> Option<(*const Buffer, Address)> {
+    fn allocate(&mut self, parts: &Parts, old: bool, leaf: bool, size: Bytes) -> Option<Room> {
         let buffer = self.buffers[usize::from(old)].small(leaf, size);
         buffer
             .bump(size)
@@ -53,13 +50,7 @@ impl Copier {
     }
 
     #[cold]
-    fn refill(
-        &mut self,
-        parts: &Parts,
-        old: bool,
-        leaf: bool,
-        size: Bytes,
-    ) -> Option<(*const Buffer, Address)> {
+    fn refill(&mut self, parts: &Parts, old: bool, leaf: bool, size: Bytes) -> Option<Room> {
         let generation = if old { Generation::Old } else { Generation::Survivor };
         let (buffer, lane) =
             self.buffers[usize::from(old)].choose(&parts.space, generation, leaf, size);
@@ -144,7 +135,9 @@ impl Tracer<'_> {
             identity.set_header(plain.older());
         }
         self.work += size.0 / 256;
-        self.copier.copied[usize::from(if was_old { Header::MAX_AGE + 1 } else { age })] += size;
+        if !was_old {
+            self.copier.copied[usize::from(age)] += size;
+        }
         forwarding
     }
 

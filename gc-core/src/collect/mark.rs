@@ -14,7 +14,7 @@ impl Parts {
     /// In a pause, with the young generation empty.
     pub(crate) fn begin_marking(&self, clear_soft: bool) {
         self.clear_soft.store(clear_soft, Relaxed);
-        self.old.grey_passes.store(0, Relaxed);
+        self.old.grey.passes.store(0, Relaxed);
         self.handles.start_pass();
         self.set_phase(Phase::Marking);
     }
@@ -76,7 +76,7 @@ impl Parts {
 
     /// How many passes over grey cards this marking has begun.
     pub(crate) fn precleanings(&self) -> usize {
-        self.old.grey_passes.load(Relaxed)
+        self.old.grey.passes.load(Relaxed)
     }
 
     /// In a pause, with no work left: moves from a phase of marking or clearing to the next.

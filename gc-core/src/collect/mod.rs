@@ -2,10 +2,13 @@
 
 mod compact;
 mod copy;
+mod fate;
+mod grey;
 mod mark;
 mod notes;
 mod parts;
 mod roots;
+mod scan;
 mod slide;
 mod sweep;
 mod trace;

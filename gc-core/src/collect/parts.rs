@@ -3,7 +3,7 @@
 use super::trace::Trace;
 use crate::allocate::{Buffer, Generation, Lane, Supply};
 use crate::base::{Address, Bytes, Span};
-use crate::space::{Access, BLOCK, Chain, Denied, Flags, Handles, Remembered, Space};
+use crate::space::{Access, BLOCK, Denied, Flags, Handles, Remembered, Space};
 use crate::work::Gang;
 use core::num::NonZeroUsize;
 use core::sync::atomic::Ordering::Relaxed;
@@ -98,7 +98,7 @@ impl Parts {
             marking,
             counters: Counters::default(),
             faults,
-            old: Trace::new(platform, Chain::default()),
+            old: Trace::new(platform),
             phase: AtomicU8::new(Phase::Idle as u8),
             tracking: AtomicBool::new(false),
             clear_soft: AtomicBool::new(false),
@@ -165,7 +165,7 @@ impl Parts {
     #[inline]
     pub(crate) fn revisit(&self, span: Span) {
         if self.is_marking_by(Marking::Incremental) {
-            self.old.make_grey(&self.space, span);
+            self.old.grey.add(&self.space, span);
         }
     }
 

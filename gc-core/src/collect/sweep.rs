@@ -43,9 +43,7 @@ impl Parts {
     pub(super) fn sweep_next(&self) -> Option<usize> {
         let space = &self.space;
         let region = loop {
-            let next = |number: usize| (number < space.extent()).then(|| number + 1);
-            let region =
-                space.map.region_number(self.sweep.fetch_update(Relaxed, Relaxed, next).ok()?);
+            let region = space.next_region(&self.sweep)?;
             if self.awaits_sweep(region) {
                 break region;
             }

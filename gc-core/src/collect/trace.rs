@@ -3,20 +3,17 @@
 //! For each reference, the flags of its target's region say what to do: copy the target, mark it
 //! where it is, or leave it; and whether to remember the slot. Young collections, mixed ones and
 //! the marking of the old generation differ only in those masks and in where their roots come from.
-//!
-//! When a work list is full, the object is marked and its card made grey. Grey cards are scanned
-//! once the lists are empty, so the extra work follows the overflow and not the size of the heap.
 
 use super::copy::Copier;
+use super::grey::Grey;
 use super::{Notes, Parts};
-use crate::base::{Address, Bytes, Span, prefetch};
+use crate::base::{Address, Bytes, prefetch};
 use crate::host::{Masked, Platform};
-use crate::object::{Form, Header, Object, RawSlot, Shape, SlotMap};
+use crate::object::{Header, Object, RawSlot, SlotMap};
 use crate::space::{Bitmap, Chain, Flags, Map, Space};
 use crate::work::{Pool, Shift, Stack};
 use core::mem;
-use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicBool, AtomicUsize};
+use core::sync::atomic::Ordering::Relaxed;
 
 // A task is an address with one of these in its low bits.
 /// An object to mark, and to scan if nobody has.
@@ -27,70 +24,31 @@ const SCAN: usize = 1;
 const RESUME: usize = 2;
 const KIND: usize = 3;
 
-/// How much of a large array one task scans.
-const SLICE: Bytes = Bytes::words(512);
 /// How many objects are being fetched while one is marked.
 const AHEAD: usize = 16;
 /// The work between two looks at the shift.
-const QUANTUM: usize = 256;
+pub(super) const QUANTUM: usize = 256;
 
 /// What the workers of one trace share.
 pub(crate) struct Trace {
     pub(super) pool: Pool,
     /// The chain of weak references whose referents were not yet reached.
     pub(super) discovered: Masked<usize>,
-    /// A card became grey since the present pass over them began.
-    grey: AtomicBool,
-    /// The next region of that pass.
-    next_grey: AtomicUsize,
-    /// How many such passes have begun.
-    pub(super) grey_passes: AtomicUsize,
+    pub(super) grey: Grey,
 }
 
 impl Trace {
-    pub(super) fn new(platform: &'static dyn Platform, tasks: Chain) -> Self {
+    pub(super) fn new(platform: &'static dyn Platform) -> Self {
         Self {
-            pool: Pool::new(platform, tasks),
+            pool: Pool::new(platform, Chain::default()),
             discovered: Masked::new(platform, 0),
-            grey: AtomicBool::new(false),
-            next_grey: AtomicUsize::new(usize::MAX),
-            grey_passes: AtomicUsize::new(0),
+            grey: Grey::new(),
         }
-    }
-
-    /// Release: pairs with the swap that begins a pass.
-    #[inline]
-    pub(super) fn make_grey(&self, space: &Space, span: Span) {
-        space.make_grey(span);
-        self.grey.store(true, Release);
-    }
-
-    /// Marks `object`, for which no list had room.
-    #[cold]
-    pub(super) fn overflow(&self, parts: &Parts, object: Object, shared: bool) -> Bytes {
-        parts.counters.overflows.fetch_add(1, Relaxed);
-        self.mark_grey(parts, object, shared)
-    }
-
-    /// Marks `object` at once, and leaves its scan to a pass over the grey cards.
-    pub(super) fn mark_grey(&self, parts: &Parts, object: Object, shared: bool) -> Bytes {
-        let size = object.size(object.shape());
-        if !parts.space.marks().set(parts.space.bits_of(object.address(), size), shared) {
-            return Bytes::ZERO;
-        }
-        let whole = size > parts.space.geometry.large() && !object.shape().is_leaf();
-        self.make_grey(
-            &parts.space,
-            Span::at(object.address(), if whole { size } else { Bytes::WORD }),
-        );
-        size
     }
 
     /// Whether a worker with nothing to do would find something, roots apart.
     pub(super) fn has_work(&self, space: &Space) -> bool {
-        self.pool.len() != 0
-            || self.grey.load(Acquire)
-            || self.next_grey.load(Relaxed) < space.extent()
+        self.pool.len() != 0 || self.grey.has_work(space)
     }
 }
 
@@ -252,50 +210,6 @@ impl<'a> Tracer<'a> {
         self.scan_unusual(object, None);
     }
 
-    /// Scans any object; of a large array, only `window` if there is one.
-    #[inline(never)]
-    fn scan_unusual(&mut self, object: Object, window: Option<Span>) {
-        if let Some(identity) = object.header().entry() {
-            self.wake_ephemerons(identity);
-        }
-        let header = object.header().plain();
-        let shape = header.shape();
-        let size = object.size(shape);
-        match (shape.form, window) {
-            _ if header.is_inert() || shape.is_leaf() => {}
-            (Form::Weak | Form::Soft | Form::Ephemeron, _) => {
-                self.scan_reference(object, shape.form)
-            }
-            (Form::Array, None) if size > self.parts.space.geometry.large() => {
-                self.scan_slice(object, shape, object.address());
-            }
-            _ => {
-                self.scan_window(object, shape, window.unwrap_or(Span::at(object.address(), size)))
-            }
-        }
-    }
-
-    /// Scans a large array a slice at a time, so that workers can share it and steps stay short.
-    fn scan_slice(&mut self, array: Object, shape: &Shape, start: Address) {
-        let end = array.address() + array.size(shape);
-        let rest = Span { start: start + SLICE.max(shape.stride.align_up(Bytes::WORD)), end };
-        if !rest.is_empty() && !self.stack.push(rest.start.0 | RESUME) {
-            self.trace.make_grey(&self.parts.space, rest);
-        }
-        self.scan_window(array, shape, Span { start, end: rest.start.min(end) });
-    }
-
-    /// Visits the slots of `object` near `window`, all as strong.
-    pub(super) fn scan_window(&mut self, object: Object, shape: &Shape, window: Span) {
-        self.work += window.size().0 / Bytes::words(4).0;
-        object.each_slot_near(
-            shape,
-            window,
-            #[inline(always)]
-            |slot| self.visit(slot),
-        );
-    }
-
     #[inline(always)]
     pub(super) fn visit(&mut self, slot: RawSlot) {
         let word = slot.load();
@@ -347,7 +261,7 @@ impl<'a> Tracer<'a> {
     #[cold]
     pub(super) fn push_to_mark(&mut self, object: Object) {
         if !self.stack.push(object.address().0 | MARK) {
-            self.marked += self.trace.overflow(self.parts, object, self.shared);
+            self.marked += self.trace.grey.overflow(self.parts, object, self.shared);
         }
     }
 
@@ -361,31 +275,9 @@ impl<'a> Tracer<'a> {
         self.stack.pop();
     }
 
-    /// Scans the grey cards of one region; false if no pass is under way and none is needed.
-    fn scan_grey_region(&mut self) -> bool {
-        let (trace, space) = (self.trace, &self.parts.space);
-        let next = |number: usize| (number < space.extent()).then(|| number + 1);
-        let Ok(number) = trace.next_grey.fetch_update(Relaxed, Relaxed, next) else {
-            // Acquire, here and in the two swaps below: pairs with `make_grey`.
-            let again = trace.grey.load(Relaxed) && trace.grey.swap(false, AcqRel);
-            if again {
-                trace.next_grey.store(0, Relaxed);
-                trace.grey_passes.fetch_add(1, Relaxed);
-            }
-            return again;
-        };
-        let region = self.map.region_number(number);
-        let ours = self.map.flags(region.start).intersects(self.masks.copy | self.masks.mark);
-        if ours && region.grey.load(Relaxed) && region.grey.swap(false, AcqRel) {
-            let grey = self.map.grey;
-            let take =
-                |card| grey.card(card).load(Relaxed) != 0 && grey.card(card).swap(0, AcqRel) != 0;
-            self.work += QUANTUM;
-            let mut scan = |object, window| self.scan_unusual(object, Some(window));
-            let walked = space.each_on_cards(region, space.marks(), take, &mut scan);
-            self.work += walked;
-        }
-        true
+    /// Has a large array scanned from `next` on; false if there is no room.
+    pub(super) fn push_to_resume(&mut self, next: Address) -> bool {
+        self.stack.push(next.0 | RESUME)
     }
 }
 

@@ -23,7 +23,7 @@ impl Parts {
             && self.space.map.flags(address).contains(Flags::OLD)
             && !self.space.marks().get(address)
         {
-            self.old.mark_grey(self, object, true);
+            self.old.grey.mark(&self.space, object, true);
         }
     }
 

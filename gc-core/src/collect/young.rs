@@ -5,7 +5,7 @@
 
 use super::trace::{Masks, Trace, Tracer};
 use super::{Marking, Parts};
-use crate::allocate::{Generation, Survey};
+use crate::allocate::Generation;
 use crate::base::list::List;
 use crate::base::{Address, Bytes, prefetch};
 use crate::host::Masked;
@@ -14,7 +14,7 @@ use crate::space::{Chain, Flags, HandleBlock, Region};
 use crate::work::{Pool, Shift};
 use core::mem;
 use core::sync::atomic::Ordering::Relaxed;
-use core::sync::atomic::{AtomicBool, AtomicUsize};
+use core::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct YoungPlan {
@@ -37,8 +37,6 @@ pub(crate) struct Young {
     pub(crate) lingering: Bytes,
     /// The size of those that were copied, by age.
     pub(crate) by_age: [Bytes; Header::MAX_AGE as usize + 1],
-    /// The size of the old objects that were copied.
-    pub(crate) evacuated: Bytes,
     pub(crate) gave_up: bool,
 }
 
@@ -77,7 +75,7 @@ impl Parts {
         let collection = Collection {
             parts: self,
             plan,
-            trace: Trace::new(platform, Chain::default()),
+            trace: Trace::new(platform),
             next_block: Masked::new(platform, self.handles.after(None, true)),
             logs: [log, incoming].map(|log| Pool::new(platform, log)),
             dirt,
@@ -92,86 +90,11 @@ impl Parts {
             if large && region.age.load(Relaxed) > 1 && space.marks().get(region.start) {
                 found.lingering += region.occupied();
             }
-            if self.settle_collected(region, &found, collection.marked.load(Relaxed) != 0) {
+            if self.settle_collected(region, found.gave_up, collection.marked.load(Relaxed) != 0) {
                 candidates.push_back(region);
             }
         }
         found
-    }
-
-    /// Gives a young region the flags that say its fate, and returns the size of its objects.
-    fn condemn_young(&self, region: &Region, plan: &YoungPlan) -> Bytes {
-        let mut flags = self.space.map.flags(region.start) & Flags::CONTENTS;
-        if plan.tenure.is_none() {
-            region.keep.store(false, Relaxed);
-        }
-        if flags.contains(Flags::LARGE) {
-            // It stays young while it can, since a young collection frees it at no cost.
-            let age = region.age.fetch_add(1, Relaxed);
-            flags.set(Flags::YOUNG, plan.tenure.is_some() && age < Header::MAX_AGE);
-            flags |= Flags::IN_PLACE;
-        } else if plan.in_place.is_some() || region.is_pinned() {
-            flags.set(Flags::YOUNG, region.keep.swap(false, Relaxed) && !region.is_pinned());
-            flags |= Flags::IN_PLACE;
-        } else {
-            flags |= Flags::MOVING;
-        }
-        self.space.map.set_flags(region, flags);
-        region.occupied()
-    }
-
-    /// Frees, promotes or keeps a region after its trace. True for a candidate that is now empty.
-    fn settle_collected(&self, region: &'static Region, found: &Young, any_marked: bool) -> bool {
-        let space = &self.space;
-        let (flags, span) = (space.map.flags(region.start), space.map.span(region));
-        let (live, marks) = (space.live(), space.marks());
-        let failed = region.touched.swap(false, Relaxed);
-        let marked = failed
-            || any_marked && flags.contains(Flags::IN_PLACE) && marks.find(span, true) != span.end;
-        if !marked && !found.gave_up {
-            if !flags.contains(Flags::OLD) {
-                space.release(region);
-                return false;
-            }
-            live.clear(span);
-            space.set_occupied(region, Bytes::ZERO);
-            space.map.set_flags(region, Flags::empty());
-            return true;
-        }
-
-        if failed {
-            marks
-                .objects(span)
-                .for_each(|(object, _)| object.set_header(object.header().with_stays(false)));
-        }
-        let mut survey = None;
-        if !found.gave_up && !flags.contains(Flags::LARGE) {
-            live.copy_from(marks, span);
-            survey = Some(Survey::of(space, region))
-                .inspect(|survey| space.set_occupied(region, survey.live));
-        }
-        if marked {
-            marks.clear(span);
-        }
-        if flags.contains(Flags::YOUNG) {
-            space.map.set_flags(region, flags - Flags::COLLECTING);
-            self.supply.keep_young(region);
-            return false;
-        }
-        self.supply.stamp(space, region);
-        space.map.set_flags(region, flags & Flags::CONTENTS | Flags::OLD);
-        // Other candidates' logs may still name slots in the holes of one that failed.
-        if !flags.contains(Flags::OLD) {
-            self.supply.count(Generation::Old, space.map.run_span(region).size());
-            if self.is_marking() {
-                marks.copy_from(live, span);
-                if !flags.contains(Flags::LEAF) {
-                    self.revisit(space.map.run_span(region));
-                }
-            }
-            survey.inspect(|&survey| self.supply.recycle(space, region, survey));
-        }
-        false
     }
 }
 
@@ -255,10 +178,8 @@ impl Collection<'_> {
 
     fn tally(&self, tracer: &mut Tracer<'_>) {
         self.marked.fetch_add(tracer.marked.0, Relaxed);
-        let [by_age @ .., evacuated] = tracer.copier.copied;
         let mut found = self.found.lock();
-        found.by_age.iter_mut().zip(by_age).for_each(|(total, size)| *total += size);
-        found.evacuated += evacuated;
+        found.by_age.iter_mut().zip(tracer.copier.copied).for_each(|(total, size)| *total += size);
     }
 
     fn next_block(&self) -> Option<&'static HandleBlock> {
@@ -281,11 +202,8 @@ impl Collection<'_> {
             packet.free(space);
         } else {
             let Some(dirt) = self.dirt else { return false };
-            let number = self.next_dirty.fetch_add(1, Relaxed);
-            if number >= space.extent() {
-                return false;
-            }
-            self.visit_cards(tracer, space.map.region_number(number), dirt);
+            let Some(region) = space.next_region(&self.next_dirty) else { return false };
+            self.visit_cards(tracer, region, dirt);
         }
         true
     }
@@ -311,9 +229,8 @@ impl Collection<'_> {
 
     fn visit_cards(&self, tracer: &mut Tracer<'_>, region: &Region, dirt: u8) {
         let space = &self.parts.space;
-        let clean = |byte: &core::sync::atomic::AtomicU8| {
-            byte.load(Relaxed) & dirt != 0 && byte.fetch_and(!dirt, Relaxed) != 0
-        };
+        let clean =
+            |byte: &AtomicU8| byte.load(Relaxed) & dirt != 0 && byte.fetch_and(!dirt, Relaxed) != 0;
         if space.map.flags(region.start) & (Flags::OLD | Flags::MOVING) == Flags::OLD
             && clean(&region.dirty)
         {

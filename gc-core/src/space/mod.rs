@@ -120,6 +120,12 @@ impl Space {
         (0..self.extent()).map(move |number| map.region_number(number))
     }
 
+    /// Hands out the regions in address order, each once, to all who share `cursor`.
+    pub(crate) fn next_region(&self, cursor: &AtomicUsize) -> Option<&'static Region> {
+        let next = |number: usize| (number < self.extent()).then(|| number + 1);
+        Some(self.map.region_number(cursor.fetch_update(Relaxed, Relaxed, next).ok()?))
+    }
+
     /// What the provider has committed, metadata included.
     pub(crate) fn committed(&self) -> Bytes {
         Bytes(self.committed.load(Relaxed))

@@ -1,0 +1,91 @@
+//! Grey cards: marked objects that must be scanned, for the first time or again.
+//!
+//! An object gets here when no work list has room for it, or when it changes under incremental
+//! marking. Grey cards are scanned in passes, once the lists are empty. So the extra work follows
+//! the cards, and not the size of the heap.
+
+use super::Parts;
+use super::trace::{QUANTUM, Tracer};
+use crate::base::{Bytes, Span};
+use crate::object::Object;
+use crate::space::Space;
+use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicBool, AtomicUsize};
+
+/// One trace's passes over its grey cards.
+pub(super) struct Grey {
+    /// A card became grey since the present pass began.
+    pending: AtomicBool,
+    /// The next region of that pass.
+    next: AtomicUsize,
+    /// How many passes have begun.
+    pub(super) passes: AtomicUsize,
+}
+
+impl Grey {
+    pub(super) fn new() -> Self {
+        Self { pending: false.into(), next: usize::MAX.into(), passes: 0.into() }
+    }
+
+    /// Has the marked objects that touch `span` scanned. Release: pairs with `begin_pass`.
+    #[inline]
+    pub(super) fn add(&self, space: &Space, span: Span) {
+        space.make_grey(span);
+        self.pending.store(true, Release);
+    }
+
+    /// Marks `object`, for which no list had room.
+    #[cold]
+    pub(super) fn overflow(&self, parts: &Parts, object: Object, shared: bool) -> Bytes {
+        parts.counters.overflows.fetch_add(1, Relaxed);
+        self.mark(&parts.space, object, shared)
+    }
+
+    /// Marks `object` at once, and leaves its scan to a pass. Returns its size if it was unmarked.
+    pub(super) fn mark(&self, space: &Space, object: Object, shared: bool) -> Bytes {
+        let size = object.size(object.shape());
+        if !space.marks().set(space.bits_of(object.address(), size), shared) {
+            return Bytes::ZERO;
+        }
+        // A large object is scanned card by card; any other, whole from any one of its cards.
+        let whole = size > space.geometry.large() && !object.shape().is_leaf();
+        self.add(space, Span::at(object.address(), if whole { size } else { Bytes::WORD }));
+        size
+    }
+
+    pub(super) fn has_work(&self, space: &Space) -> bool {
+        self.pending.load(Acquire) || self.next.load(Relaxed) < space.extent()
+    }
+
+    /// False if no pass is needed.
+    fn begin_pass(&self) -> bool {
+        let needed = self.pending.load(Relaxed) && self.pending.swap(false, AcqRel);
+        if needed {
+            self.next.store(0, Relaxed);
+            self.passes.fetch_add(1, Relaxed);
+        }
+        needed
+    }
+}
+
+impl Tracer<'_> {
+    /// Scans the grey cards of one region; false if no pass is under way and none is needed.
+    pub(super) fn scan_grey_region(&mut self) -> bool {
+        let space = &self.parts.space;
+        let Some(region) = space.next_region(&self.trace.grey.next) else {
+            return self.trace.grey.begin_pass();
+        };
+        let ours = self.map.flags(region.start).intersects(self.masks.copy | self.masks.mark);
+        // Acquire, both swaps: pairs with `Space::make_grey`.
+        if ours && region.grey.load(Relaxed) && region.grey.swap(false, AcqRel) {
+            let take = |address| {
+                let card = space.map.grey.card(address);
+                card.load(Relaxed) != 0 && card.swap(0, AcqRel) != 0
+            };
+            let mut scan = |object, window| self.scan_unusual(object, Some(window));
+            let walked = space.each_on_cards(region, space.marks(), take, &mut scan);
+            self.work += QUANTUM + walked;
+        }
+        true
+    }
+}
