@@ -14,14 +14,26 @@ pub(super) struct Blocks {
     /// Regions with a free block.
     roomy: List<Region>,
     in_use: usize,
+    free: usize,
 }
 
 impl Space {
+    fn blocks_per_region(&self) -> usize {
+        self.geometry.region.0 / BLOCK.0
+    }
+
+    /// How many free blocks only work lists may take. With none at all, a full heap would trace a
+    /// linked list at one pass over its regions per link.
+    fn spare_blocks(&self) -> usize {
+        self.blocks_per_region() / 64
+    }
+
     /// Takes a block, with any contents.
     pub(crate) fn take_block(&self, access: Access) -> Result<Address, Denied> {
         loop {
             let mut blocks = self.blocks.lock();
-            if let Some(region) = blocks.roomy.first() {
+            let allowed = access == Access::Collector || blocks.free > self.spare_blocks();
+            if let Some(region) = blocks.roomy.first().filter(|_| allowed) {
                 let (freed, used) = region.blocks.get();
                 // With no freed block to reuse, exactly the first `used` were ever taken.
                 let (mut block, mut next) = (region.start + BLOCK * used, Address(0));
@@ -31,7 +43,8 @@ impl Space {
                 }
                 region.blocks.set((next, used + 1));
                 blocks.in_use += 1;
-                if BLOCK * (used + 1) == self.geometry.region {
+                blocks.free -= 1;
+                if used + 1 == self.blocks_per_region() {
                     blocks.roomy.remove(region);
                 }
                 return Ok(block);
@@ -42,6 +55,7 @@ impl Space {
             let mut blocks = self.blocks.lock();
             region.blocks.set((Address(0), 0));
             blocks.roomy.push_back(region);
+            blocks.free += self.blocks_per_region();
         }
     }
 
@@ -72,11 +86,14 @@ impl Space {
         unsafe { block.pointer::<Address>().write(next) };
         region.blocks.set((block, used - 1));
         blocks.in_use -= 1;
+        blocks.free += 1;
+        let others = blocks.free.saturating_sub(self.blocks_per_region());
         if !blocks.roomy.contains(region) {
             blocks.roomy.push_back(region);
-        } else if used == 1 && (blocks.roomy.iter().nth(1).is_some() || self.is_cramped()) {
+        } else if used == 1 && (others > self.spare_blocks() || self.is_cramped()) {
             // The last roomy region is kept for next time, unless it could be in a run's way.
             blocks.roomy.remove(region);
+            blocks.free = others;
             drop(blocks);
             self.release(region);
         }

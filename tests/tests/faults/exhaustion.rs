@@ -119,3 +119,18 @@ fn a_sparse_heap_makes_room_for_another_kind_of_object<C: Collector>() {
         assert_eq!(rig.count_thinned(&list, 8), count.div_ceil(8));
     }
 }
+
+for_each_collector!(a_heap_that_interrupts_have_drained_still_has_a_work_list);
+fn a_heap_that_interrupts_have_drained_still_has_a_work_list<C: Collector>() {
+    let mut rig = Rig::<C>::new(Bytes::mib(32));
+    let list = rig.list(1000);
+    // Roots take every block, and every region that `try_run` may have, the reserve included.
+    let (_filler, _) = rig.fill();
+    let root = || rig.try_run(|tx| list.try_clone(tx)).ok();
+    let mut roots: Vec<_> = std::iter::from_fn(root).collect();
+    let before = rig.stats().overflows;
+    rig.collect().unwrap();
+    assert!(rig.stats().overflows - before < 100, "{} overflows", rig.stats().overflows - before);
+    roots.clear();
+    assert_eq!(rig.count(&list), 1000);
+}
