@@ -54,6 +54,13 @@ impl<'gc, E: Element<'gc>> Chunks<'gc, E> {
         self.chunk(view, index / CHUNK)?.get(index % CHUNK)
     }
 
+    /// The cells from `start` up to `end`, or to the end of a chunk if that comes first.
+    #[inline(always)]
+    pub(super) fn run<C>(&self, view: &View<'gc, C>, start: usize, end: usize) -> &'gc [E::Cell] {
+        let rest = self.chunk(view, start / CHUNK).and_then(|chunk| chunk.get(start % CHUNK..));
+        rest.map_or(&[], |rest| &rest[..end.saturating_sub(start).min(rest.len())])
+    }
+
     /// The cells from `start` up to `end`, a chunk at a time.
     #[inline]
     pub(super) fn cells<C>(
@@ -63,9 +70,7 @@ impl<'gc, E: Element<'gc>> Chunks<'gc, E> {
         end: usize,
     ) -> impl Iterator<Item = &'gc E::Cell> {
         let next_run = move || {
-            let count = end.checked_sub(start).filter(|&count| count > 0)?;
-            let rest = self.chunk(view, start / CHUNK)?.get(start % CHUNK..)?;
-            let run = &rest[..count.min(rest.len())];
+            let run = self.run(view, start, end);
             start += run.len();
             (!run.is_empty()).then_some(run)
         };

@@ -104,6 +104,29 @@ impl<'gc, E: Element<'gc>> Vec<'gc, E> {
         self.chunks.cells(view, start, self.len()).filter_map(|cell| E::load(cell, view))
     }
 
+    /// The cells of the elements from `start` on, as far as they are contiguous: at least one, if
+    /// there is any. An interpreter so reaches the registers of a frame as fast as a slice's.
+    ///
+    /// They are the vector's only until its capacity changes.
+    ///
+    /// ```
+    /// # use gc_core::{Bytes, Heap, collections::Vec, host::Mmap};
+    /// # let mut mutator = <Heap>::new(Mmap::new(), Bytes::mib(16))?.mutator()?;
+    /// mutator.run(|tx| {
+    ///     let numbers = Vec::<u32>::with_capacity(tx, 3)?;
+    ///     let cx = tx.publish();
+    ///     (0..3).for_each(|number| numbers.push(cx, number));
+    ///     numbers.cells_from(cx, 1)[0].set(7);
+    ///     assert!(numbers.iter(cx).eq([0, 7, 2]) && numbers.cells_from(cx, 3).is_empty());
+    ///     Ok(())
+    /// })?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[inline(always)]
+    pub fn cells_from<C>(&self, view: &View<'gc, C>, start: usize) -> &'gc [E::Cell] {
+        self.chunks.run(view, start, self.len())
+    }
+
     /// Replaces the element at `index`.
     ///
     /// # Panics
