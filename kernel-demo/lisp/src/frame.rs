@@ -3,9 +3,10 @@
 use crate::code::{CALLER_FRAME, CALLER_NEXT, Code, Operand, PROCEDURE, Register};
 use crate::value::{Field, Object, Value};
 use gc_core::collections::Vec;
-use gc_core::{Full, Gc, IntOr, Tx};
+use gc_core::{Full, Gc, IntOr, Slot, Tagged, Tx};
 
 pub type Values<'gc> = Vec<'gc, IntOr<'gc, Object<'gc>>>;
+type Cell<'gc> = Slot<'gc, Object<'gc>, Tagged>;
 
 /// Where a procedure is running, or waiting for a callee.
 #[derive(Clone, Copy, Default)]
@@ -19,6 +20,8 @@ pub struct Position {
 pub struct Frame<'gc, C> {
     pub tx: &'gc Tx<'gc, C>,
     values: &'gc Values<'gc>,
+    /// The registers that are contiguous with the first: nearly always, all.
+    near: &'gc [Cell<'gc>],
     pub start: usize,
     pub code: &'gc Code<'gc>,
     constants: &'gc [Field<'gc>],
@@ -35,6 +38,7 @@ impl<'gc, C> Frame<'gc, C> {
         Self {
             tx,
             values,
+            near: &[],
             start,
             code,
             constants,
@@ -44,12 +48,11 @@ impl<'gc, C> Frame<'gc, C> {
 
     /// Makes sure that so many registers exist.
     #[inline(always)]
-    pub fn extend(&self, registers: usize) -> Result<(), Full<'gc>> {
-        let missing = (self.start + registers).saturating_sub(self.values.len());
-        if missing > 0 {
-            self.values.reserve(self.tx, missing)?;
-            (0..missing).for_each(|_| self.values.push(self.tx.repeatable(), IntOr::ZERO));
+    pub fn extend(&mut self, registers: usize) -> Result<(), Full<'gc>> {
+        if self.values.len() < self.start + registers {
+            grow(self.tx, self.values, self.start + registers)?;
         }
+        self.near = self.values.cells_from(self.tx, self.start);
         Ok(())
     }
 
@@ -59,13 +62,21 @@ impl<'gc, C> Frame<'gc, C> {
     }
 
     #[inline(always)]
+    fn cell(&self, register: Register) -> &'gc Cell<'gc> {
+        match self.near.get(register as usize) {
+            Some(cell) => cell,
+            None => far(self.tx, self.values, self.start + register as usize),
+        }
+    }
+
+    #[inline(always)]
     pub fn get(&self, register: Register) -> Value<'gc> {
-        Value(self.values.get(self.tx, self.start + register as usize).expect("it was extended"))
+        Value(self.cell(register).get(self.tx))
     }
 
     #[inline(always)]
     pub fn set(&self, register: Register, value: Value<'gc>) {
-        self.values.set(self.tx.repeatable(), self.start + register as usize, value.0);
+        self.cell(register).set(self.tx.repeatable(), value.0);
     }
 
     #[inline(always)]
@@ -80,8 +91,8 @@ impl<'gc, C> Frame<'gc, C> {
     /// Where to return to. The outermost frame has no caller.
     #[inline(always)]
     pub fn caller(&self) -> Option<Position> {
-        let link = |register| self.get(register).as_integer().map(|link| link as usize);
-        Some(Position { frame: link(CALLER_FRAME)?, next: link(CALLER_NEXT)? })
+        let frame = self.get(CALLER_FRAME).as_integer()? as usize;
+        Some(Position { frame, next: self.get(CALLER_NEXT).as_integer()? as usize })
     }
 
     /// Makes the frame at `base` return to instruction `next` of this one.
@@ -90,4 +101,16 @@ impl<'gc, C> Frame<'gc, C> {
         self.set(base + CALLER_FRAME, Value::count(self.start));
         self.set(base + CALLER_NEXT, Value::count(next));
     }
+}
+
+#[cold]
+fn grow<'gc, C>(tx: &Tx<'gc, C>, values: &Values<'gc>, length: usize) -> Result<(), Full<'gc>> {
+    values.reserve(tx, length - values.len())?;
+    (values.len()..length).for_each(|_| values.push(tx.repeatable(), IntOr::ZERO));
+    Ok(())
+}
+
+#[cold]
+fn far<'gc, C>(tx: &Tx<'gc, C>, values: &Values<'gc>, index: usize) -> &'gc Cell<'gc> {
+    &values.cells_from(tx, index)[0]
 }

@@ -47,11 +47,11 @@ pub fn run<C: Collector, P: Platform>(
         if steps.is_multiple_of(STEPS_PER_POLL) && machine.console.is_interrupted() {
             return Ok(Break(Err(Problem::Interrupted)));
         }
-        let frame = Frame::at(tx, stack.get(tx), machine.position.frame);
+        let mut frame = Frame::at(tx, stack.get(tx), machine.position.frame);
         if tx.should_yield() {
             frame.trim();
         }
-        match machine.step(&frame) {
+        match machine.step(&mut frame) {
             Ok(flow) => Ok(flow.map_break(Ok)),
             Err(Stop::Full(full)) => {
                 frame.trim();
@@ -68,7 +68,10 @@ pub fn run<C: Collector, P: Platform>(
 
 impl Machine<'_> {
     #[inline(always)]
-    fn step<'gc, C: Collector>(&mut self, frame: &Frame<'gc, C>) -> Attempt<'gc, ControlFlow<()>> {
+    fn step<'gc, C: Collector>(
+        &mut self,
+        frame: &mut Frame<'gc, C>,
+    ) -> Attempt<'gc, ControlFlow<()>> {
         let tx = frame.tx;
         let ops = Gc::into_ref(frame.code.ops.get(tx));
         frame.extend(frame.code.registers as usize)?;
@@ -163,7 +166,9 @@ impl Machine<'_> {
         }
         if matches!(ops[next], Op::Return { from: Operand::Local(result) } if result == base) {
             frame.set(PROCEDURE, callee);
-            (0..count).for_each(|at| frame.set(ARGUMENTS + at, frame.get(first + at)));
+            for at in 0..count {
+                frame.set(ARGUMENTS + at, frame.get(first + at));
+            }
             self.position.next = 0;
         } else {
             frame.set(base + PROCEDURE, callee);
@@ -224,7 +229,11 @@ fn close<'gc, C>(frame: &Frame<'gc, C>, template: Operand) -> Attempt<'gc, Value
 }
 
 /// Lays out the elements of `list` as the arguments of the frame at `base`, and counts them.
-fn spread<'gc, C>(frame: &Frame<'gc, C>, base: Register, list: Value<'gc>) -> Attempt<'gc, u32> {
+fn spread<'gc, C>(
+    frame: &mut Frame<'gc, C>,
+    base: Register,
+    list: Value<'gc>,
+) -> Attempt<'gc, u32> {
     let Some(count) = list.length(frame.tx) else {
         let list = Brief(frame.tx, list);
         return Err(Stop::runtime(format_args!("apply: expected a list, got {list}")));

@@ -72,6 +72,8 @@ pub fn quick<'gc, C>(
         (Some(Equal), 2) => integers().and_then(|(a, b)| truth(a == b)),
         (Some(Less), 2) => integers().and_then(|(a, b)| truth(a < b)),
         (Some(Greater), 2) => integers().and_then(|(a, b)| truth(a > b)),
+        (Some(AtMost), 2) => integers().and_then(|(a, b)| truth(a <= b)),
+        (Some(AtLeast), 2) => integers().and_then(|(a, b)| truth(a >= b)),
         (Some(IsEq), 2) => truth(first == second),
         (Some(Not), 1) => truth(first == Value::FALSE),
         (Some(IsNull), 1) => truth(first == Value::NIL),
