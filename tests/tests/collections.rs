@@ -329,7 +329,7 @@ fn growing_a_large_map_allocates_little_in_any_scope() {
             Ok(map.capacity() - before)
         })
     };
-    assert_eq!((0..300_000).map(grow).map(Result::unwrap).max(), Some(512));
+    assert_eq!((0..300_000).map(grow).map(Result::unwrap).max(), Some(256));
 }
 
 /// Has three mutators change one `Both`, each with keys of its own.

@@ -19,7 +19,7 @@ type Chunk<'gc, E> = [<E as Element<'gc>>::Cell];
 pub(super) struct Chunks<'gc, E: Element<'gc>> {
     capacity: Number<usize>,
     first: Slot<'gc, Chunk<'gc, E>>,
-    /// Chunk `n` is at `n`, which leaves the first place empty.
+    /// Every chunk, once there is more than the first.
     spine: Slot<'gc, [Slot<'gc, Chunk<'gc, E>>]>,
 }
 
@@ -41,10 +41,11 @@ impl<'gc, E: Element<'gc>> Chunks<'gc, E> {
 
     #[inline(always)]
     fn chunk<C>(&self, view: &View<'gc, C>, number: usize) -> Option<&'gc Chunk<'gc, E>> {
-        let slot = if number == 0 {
-            &self.first
-        } else {
-            self.spine.get(view).map(Gc::into_ref)?.get(number)?
+        // By the spine and not by the number, so that the branch is the same for every index.
+        let slot = match self.spine.get(view) {
+            Some(spine) => Gc::into_ref(spine).get(number)?,
+            None if number == 0 => &self.first,
+            None => return None,
         };
         slot.get(view).map(Gc::into_ref)
     }
@@ -117,7 +118,8 @@ impl<'gc, E: Element<'gc>> Chunks<'gc, E> {
         let (mut spine, cx) = (self.spine(tx), tx.repeatable());
         if spine.len() < count {
             let longer = tx.alloc_slice(count.max(2 * spine.len()), |number| {
-                Slot::new(tx, spine.get(number).and_then(|chunk| chunk.get(tx)))
+                let chunk = if number == 0 { Some(&self.first) } else { spine.get(number) };
+                Slot::new(tx, chunk.and_then(|chunk| chunk.get(tx)))
             })?;
             self.spine.set(cx, Some(longer));
             spine = Gc::into_ref(longer);

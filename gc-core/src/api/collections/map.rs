@@ -9,7 +9,7 @@ use core::fmt;
 use core::hash::{BuildHasher, Hash};
 use foldhash::fast::FixedState;
 
-/// A hash map in the heap, of up to 2³² − 1 entries. It grows a bucket at a time, and never
+/// A hash map in the heap, of up to 2³¹ − 1 entries. It grows a bucket at a time, and never
 /// rehashes.
 ///
 /// A [`Gc`](crate::Gc) key is compared by its value, and an [`Identity`](super::Identity) by which

@@ -1,8 +1,8 @@
 //! The hash table under both maps: linear hashing, with chains through a dense array of entries.
 //!
-//! There are as many buckets as the table has ever had entries at once. An insertion that needs one
-//! more splits a single bucket, so nothing ever rehashes the table, and room for entries can be
-//! reserved without knowing their keys. A removal moves the last entry into the gap.
+//! There are two buckets for each entry that the table has ever had at once. An insertion that needs
+//! more splits just two, so nothing ever rehashes the table, and room for entries can be reserved
+//! without knowing their keys. A removal moves the last entry into the gap.
 
 use super::Element;
 use super::chunks::Chunks;
@@ -15,6 +15,10 @@ use crate::object::Number;
 type Link = Number<u32>;
 const END: u32 = 0;
 
+/// Buckets for each entry. Each further step along a chain is a branch mispredicted.
+const SPREAD: u32 = 2;
+const MOST: usize = (u32::MAX / SPREAD) as usize;
+
 /// A hash, the link to the next entry of its bucket, and the payload.
 type Entry<'gc, E> = (Number<u32>, Link, <E as Element<'gc>>::Cell);
 
@@ -22,6 +26,8 @@ type Entry<'gc, E> = (Number<u32>, Link, <E as Element<'gc>>::Cell);
 pub(super) struct Table<'gc, E: Element<'gc>> {
     length: Number<u32>,
     bucket_count: Number<u32>,
+    /// All ones, in as many bits as the number of the last bucket has.
+    mask: Number<u32>,
     buckets: Chunks<'gc, u32>,
     entries: Chunks<'gc, (u32, u32, E)>,
 }
@@ -39,18 +45,13 @@ impl<'gc, E: Element<'gc>> Found<'gc, E> {
     }
 }
 
-/// All ones, in as many bits as `number` has.
-#[inline(always)]
-fn mask_over(number: u32) -> u32 {
-    u32::MAX >> (number | 1).leading_zeros()
-}
-
 impl<'gc, E: Element<'gc>> Table<'gc, E> {
     #[inline]
     pub(super) fn new() -> Self {
         Self {
             length: Number::new(0),
             bucket_count: Number::new(0),
+            mask: Number::new(0),
             buckets: Chunks::new(),
             entries: Chunks::new(),
         }
@@ -61,27 +62,31 @@ impl<'gc, E: Element<'gc>> Table<'gc, E> {
         self.length.get() as usize
     }
 
+    #[inline(always)]
     pub(super) fn capacity(&self) -> usize {
-        self.entries.capacity().min(self.buckets.capacity()).min(u32::MAX as usize)
+        self.entries.capacity().min(self.buckets.capacity() / SPREAD as usize).min(MOST)
     }
 
     #[inline(always)]
     pub(super) fn reserve<C>(&self, tx: &Tx<'gc, C>, additional: usize) -> Result<(), Full<'gc>> {
-        // More than links can count is asked for as more than any heap has.
-        let wanted = u32::try_from(self.len().saturating_add(additional));
-        let wanted = wanted.map_or(usize::MAX, |wanted| wanted as usize);
-        self.entries.reserve(tx, wanted)?;
-        self.buckets.reserve(tx, wanted).inspect_err(|_| {
-            // As in `Chunks::grow`. The buckets' room is what was promised before.
-            self.entries.shrink(tx.repeatable(), self.buckets.capacity());
-        })
+        let wanted = self.len().saturating_add(additional);
+        if wanted <= self.capacity() { Ok(()) } else { self.grow(tx, wanted) }
+    }
+
+    #[cold]
+    fn grow<C>(&self, tx: &Tx<'gc, C>, wanted: usize) -> Result<(), Full<'gc>> {
+        let before = self.capacity();
+        // More than buckets can be numbered for is asked for as more than any heap has.
+        self.entries.reserve(tx, if wanted > MOST { usize::MAX } else { wanted })?;
+        // As in `Chunks::grow`, a failure keeps nothing.
+        (self.buckets.reserve(tx, wanted.saturating_mul(SPREAD as usize)))
+            .inspect_err(|_| self.entries.shrink(tx.repeatable(), before))
     }
 
     /// The head of the chain for `hash`.
     #[inline(always)]
     fn bucket<C>(&self, view: &View<'gc, C>, hash: u32) -> Option<&'gc Link> {
-        let count = self.bucket_count.get();
-        let mask = mask_over(count);
+        let (count, mask) = (self.bucket_count.get(), self.mask.get());
         // A bucket that is not yet split off is still part of the one without its top bit.
         let mask = mask >> u32::from(hash & mask >= count);
         self.buckets.cell(view, (hash & mask) as usize)
@@ -142,7 +147,7 @@ impl<'gc, E: Element<'gc>> Table<'gc, E> {
     fn try_add<C>(&self, cx: &Cx<'gc, C>, hash: u32, payload: E) -> Option<()> {
         let number = self.length.get().checked_add(1)?;
         let entry = self.follow(cx, number)?;
-        if number > self.bucket_count.get() {
+        for _ in self.bucket_count.get()..number.checked_mul(SPREAD)? {
             self.split(cx)?;
         }
         let bucket = self.bucket(cx, hash)?;
@@ -153,10 +158,10 @@ impl<'gc, E: Element<'gc>> Table<'gc, E> {
     }
 
     /// Adds a bucket, and moves into it the entries that belong there.
-    #[inline]
+    #[inline(always)]
     fn split<C>(&self, cx: &Cx<'gc, C>) -> Option<()> {
         let new = self.bucket_count.get();
-        let mask = mask_over(new);
+        let mask = self.mask.get() | new;
         let mut moved = self.buckets.cell(cx, new as usize)?;
         let mut kept = self.buckets.cell(cx, (new & mask >> 1) as usize)?;
         let mut number = kept.get();
@@ -168,6 +173,7 @@ impl<'gc, E: Element<'gc>> Table<'gc, E> {
         }
         moved.set(END);
         kept.set(END);
+        self.mask.set(mask);
         self.bucket_count.set(new.saturating_add(1));
         Some(())
     }
@@ -217,6 +223,7 @@ impl<'gc, E: Element<'gc>> Table<'gc, E> {
     pub(super) fn clear<C>(&self, cx: &Cx<'gc, C>) {
         self.length.set(0);
         self.bucket_count.set(0);
+        self.mask.set(0);
         self.buckets.shrink(cx, 0);
         self.entries.shrink(cx, 0);
     }
