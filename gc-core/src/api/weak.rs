@@ -80,7 +80,7 @@ impl<'gc, C> Tx<'gc, C> {
 
 impl<C> View<'_, C> {
     /// The referent, unless it is dead, whether or not the collector has cleared it yet.
-    #[inline]
+    #[inline(always)]
     fn referent(&self, reference: &Reference) -> Option<Object> {
         reference
             .referent()

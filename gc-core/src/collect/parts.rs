@@ -113,6 +113,12 @@ impl Parts {
             [usize::from(self.phase.load(Relaxed))]
     }
 
+    /// Compares without decoding, for a mutator's fast path.
+    #[inline(always)]
+    pub(crate) fn is_in(&self, phase: Phase) -> bool {
+        self.phase.load(Relaxed) == phase as u8
+    }
+
     /// The phase, with precleaning told apart. To the mechanisms it is just more marking.
     pub(crate) fn visible_phase(&self) -> Phase {
         match self.phase() {

@@ -28,11 +28,15 @@ impl Parts {
     }
 
     /// Whether marking has found `object` dead, though references to it are not all cleared yet.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_condemned(&self, object: Object) -> bool {
+        self.is_in(Phase::Clearing) && self.was_found_dead(object)
+    }
+
+    #[cold]
+    fn was_found_dead(&self, object: Object) -> bool {
         // An inert object is in the live map only until its destructor has run.
-        self.phase() == Phase::Clearing
-            && self.awaits_sweep(self.space.map.region(object.address()))
+        self.awaits_sweep(self.space.map.region(object.address()))
             && (!self.space.live().get(object.address()) || object.header().plain().is_inert())
     }
 }
