@@ -3,6 +3,7 @@
 use super::{Core, Local};
 use crate::object::{Entry, Object, Role, Shape};
 use crate::space::Region;
+use core::ptr;
 use core::sync::atomic::Ordering::{Relaxed, Release};
 
 /// # Safety
@@ -15,20 +16,54 @@ unsafe fn drop_value(object: Object, shape: &Shape) {
     }
 }
 
-/// Keeps a dead object in place while its destructor runs, and lets it go even after a panic.
-struct Dropping<'a> {
+/// The most destructors that are taken from the queue at once.
+const BATCH: usize = 32;
+
+/// Dead objects of one region, which stays in place while their destructors run.
+struct Batch<'a> {
     local: &'a Local,
-    entry: &'static Entry,
+    entries: [Option<&'static Entry>; BATCH],
+    /// How many of the destructors have begun.
+    begun: usize,
     region: &'static Region,
 }
 
-impl Drop for Dropping<'_> {
+impl<'a> Batch<'a> {
+    /// Takes up to `most`, in a scope.
+    fn take(local: &'a Local, most: usize) -> Option<Self> {
+        let parts = &local.core.parts;
+        let (mut entries, mut shared) = ([None; BATCH], None);
+        parts.handles.take_dying(&mut entries[..most.min(BATCH)], |entry| {
+            let region = entry.referent().map(|object| parts.space.map.region(object.address()));
+            region.is_some_and(|region| ptr::eq(region, *shared.get_or_insert(region)))
+        });
+        let region = shared?;
+        region.pins.fetch_add(1, Relaxed);
+        Some(Self { local, entries, begun: 0, region })
+    }
+
+    fn run(mut self) -> usize {
+        while let Some(&Some(entry)) = self.entries.get(self.begun) {
+            self.begun += 1;
+            if let Some(object) = entry.referent() {
+                // SAFETY: the collector made it inert and queued it once, and it is pinned.
+                unsafe { drop_value(object, entry.header().shape()) };
+            }
+        }
+        self.begun
+    }
+}
+
+impl Drop for Batch<'_> {
     fn drop(&mut self) {
-        // As a scope, so that no pause sees the role change half-way through. The next collection
-        // frees the entry and the object.
+        let (begun, rest) = self.entries.split_at(self.begun);
+        // As a scope, so that no pause sees a role change half-way through. The next collection
+        // frees the entries and the objects.
         self.local.briefly(|| {
             self.region.pins.fetch_sub(1, Release);
-            self.entry.set_role(Role::Identity);
+            begun.iter().flatten().for_each(|entry| entry.set_role(Role::Identity));
+            // After a panic, the others wait for the next call.
+            rest.iter().flatten().for_each(|entry| self.local.core.parts.handles.add_dying(entry));
         });
     }
 }
@@ -36,22 +71,14 @@ impl Drop for Dropping<'_> {
 impl Local {
     /// Runs the destructors that are queued, and returns how many.
     pub(crate) fn run_destructors(&self) -> usize {
-        let parts = &self.core.parts;
         // No more than were queued at the start, in case they queue more.
-        let queued = parts.handles.dying();
-        for done in 0..queued {
-            let next = self.briefly(|| {
-                let entry = parts.handles.take_dying()?;
-                let object = entry.referent()?;
-                let region = parts.space.map.region(object.address());
-                region.pins.fetch_add(1, Relaxed);
-                Some((Dropping { local: self, entry, region }, object, entry.header().shape()))
-            });
-            let Some((_dropping, object, shape)) = next else { return done };
-            // SAFETY: the collector made it inert and queued it once, and it is pinned.
-            unsafe { drop_value(object, shape) };
+        let (queued, mut done) = (self.core.parts.handles.dying(), 0);
+        while done < queued
+            && let Some(batch) = self.briefly(|| Batch::take(self, queued - done))
+        {
+            done += batch.run();
         }
-        queued
+        done
     }
 
     pub(crate) fn run_destructors_unless_explicit(&self) {

@@ -249,13 +249,20 @@ impl Handles {
         count(&self.dying, 1);
     }
 
-    pub(crate) fn take_dying(&self) -> Option<&'static Entry> {
+    /// Fills `batch` from the queue of destructors, for as long as `accept` takes the next one.
+    pub(crate) fn take_dying(
+        &self,
+        batch: &mut [Option<&'static Entry>],
+        mut accept: impl FnMut(&Entry) -> bool,
+    ) {
         let mut table = self.table.lock();
-        let entry = table.dying?;
-        table.dying = entry.next();
-        entry.set_next(None);
-        count(&self.dying, -1);
-        Some(entry)
+        for place in batch {
+            let Some(entry) = table.dying.filter(|entry| accept(entry)) else { break };
+            table.dying = entry.next();
+            entry.set_next(None);
+            count(&self.dying, -1);
+            *place = Some(entry);
+        }
     }
 
     /// How many destructors wait to run.
