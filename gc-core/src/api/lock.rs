@@ -46,6 +46,7 @@ unsafe impl<T: Send + Sync> Sync for Lock<T> {}
 
 impl<'gc, T: Trace<'gc>> Lock<T> {
     const TRACER: &'static LockTracer = &LockTracer::of::<T>(Bytes(offset_of!(Self, value)));
+    const INNER: SlotMap = SlotMap::NONE.with_field(offset_of!(Self, value), T::SLOTS);
 
     /// A lock around `value`.
     #[inline]
@@ -124,7 +125,7 @@ impl<'gc, T: Trace<'gc>> Lock<T> {
         }
         let span = Span::at(Address::of(self), Bytes(size_of::<Self>()));
         // SAFETY: the caller's promise.
-        unsafe { view.local().barrier.with_lock(&self.raw, span, writer, access) }
+        unsafe { view.local().barrier.with_lock(&self.raw, span, Self::INNER, writer, access) }
     }
 }
 

@@ -149,10 +149,10 @@ impl<'gc, T: ?Sized, K: Kind> Slot<'gc, T, K> {
         let barrier = &cx.local().barrier;
         let (pairs, upwards) = (iter::zip(from, to), to.as_ptr() <= from.as_ptr());
         let plain = |(from, to): (&Self, &Self)| to.raw().store(from.raw().load());
+        let matters = barrier.filter();
         let checked = |(from, to): (&Self, &Self)| {
-            let (new, old) = (from.raw().load(), to.raw().load());
-            to.raw().store(new);
-            barrier.replaced(to.raw(), old, new);
+            let new = from.raw().load();
+            if matters(new) { barrier.store_slowly(to.raw(), new) } else { to.raw().store(new) }
         };
         match (to.first().is_none_or(|first| barrier.is_off_for(first.raw())), upwards) {
             (true, true) => pairs.for_each(plain),

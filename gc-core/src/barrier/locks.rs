@@ -3,7 +3,7 @@
 use super::Barrier;
 use crate::base::{Bytes, Span};
 use crate::collect::Marking;
-use crate::object::{RawLock, RawSlot};
+use crate::object::{RawLock, RawSlot, SlotMap};
 use crate::space::Flags;
 use core::cell::Cell;
 use core::{iter, ptr};
@@ -14,6 +14,8 @@ struct Held<'a> {
     lock: &'a RawLock,
     /// The lock and its value.
     span: Span,
+    /// Which words of `span` are the value's slots.
+    slots: SlotMap,
     writer: bool,
     outer: *const Held<'static>,
 }
@@ -36,20 +38,23 @@ impl OpenLocks {
 }
 
 impl Barrier {
-    /// Runs `access` and then unlocks `lock`, which with its value covers `span`.
+    /// Runs `access` and then unlocks `lock`, which with its value covers `span`, and has `slots`
+    /// there.
     ///
     /// # Safety
     ///
     /// The caller holds the lock, as `writer` says, and lends its value only inside `access`.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn with_lock<R>(
         &self,
         lock: &RawLock,
         span: Span,
+        slots: SlotMap,
         writer: bool,
         access: impl FnOnce() -> R,
     ) -> R {
-        let held = Held { barrier: self, lock, span, writer, outer: self.open_locks.0.get() };
+        let held =
+            Held { barrier: self, lock, span, slots, writer, outer: self.open_locks.0.get() };
         self.open_locks.0.set(ptr::from_ref(&held).cast());
         if writer && self.marking.get() == Marking::Snapshot {
             // SAFETY: the caller's promise.
@@ -78,12 +83,32 @@ impl Barrier {
     }
 }
 
+impl Held<'_> {
+    /// Whether it is plain, without a call, that a write has left the collector nothing to learn.
+    #[inline(always)]
+    fn is_quiet(&self) -> bool {
+        let (barrier, SlotMap::Words(slots)) = (self.barrier, self.slots) else { return false };
+        let (map, mut quiet) =
+            (&barrier.parts.space.map, barrier.marking.get() == Marking::Stopped);
+        RawSlot::each_in(self.span.start, slots, |slot| {
+            let word = slot.load();
+            let flags = word.object().map_or(Flags::empty(), |target| map.flags(target.address()));
+            quiet &= !word.is_lock() && !flags.intersects(barrier.watched.get());
+        });
+        quiet
+    }
+}
+
 impl Drop for Held<'_> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         self.barrier.open_locks.0.set(self.outer);
+        let owes = self.writer
+            && !self.barrier.is_off()
+            && self.barrier.is_old(self.lock.slot())
+            && !self.is_quiet();
         self.lock.unlock(self.writer);
-        if self.writer && !self.barrier.is_off() && self.barrier.is_old(self.lock.slot()) {
+        if owes {
             self.barrier.wrote(self.lock.slot());
         }
     }

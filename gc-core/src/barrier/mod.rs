@@ -73,8 +73,21 @@ impl Barrier {
         }
     }
 
+    /// For a loop of stores: tells which words need `store_slowly`, from state that it reads once.
+    #[inline(always)]
+    pub(crate) fn filter(&self) -> impl Fn(Word) -> bool + Copy {
+        let (map, watched) = (&self.parts.space.map, self.watched.get());
+        let marking = self.marking.get() != Marking::Stopped;
+        move |word| {
+            marking
+                || word
+                    .object()
+                    .is_some_and(|target| map.flags(target.address()).intersects(watched))
+        }
+    }
+
     #[inline(never)]
-    fn store_slowly(&self, slot: RawSlot, word: Word) {
+    pub(crate) fn store_slowly(&self, slot: RawSlot, word: Word) {
         // Racing stores may see the same old value, but one of them sees the snapshot's.
         let old = slot.load();
         slot.store(word);
