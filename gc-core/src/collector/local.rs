@@ -41,6 +41,8 @@ pub(crate) struct Local {
     pub(super) unpaid: Cell<Bytes>,
     /// While a cycle is behind: how often this mutator's leases are halved.
     pub(super) throttle: Cell<u8>,
+    /// Memory outside the heap that is not yet counted.
+    pub(super) uncharged: Cell<Bytes>,
     /// Scopes entered, for the stress mode.
     pub(super) entries: Cell<usize>,
 }
@@ -76,6 +78,7 @@ impl Local {
             may_yield: Cell::new(true),
             unpaid: Cell::default(),
             throttle: Cell::new(0),
+            uncharged: Cell::default(),
             entries: Cell::new(0),
         }
     }

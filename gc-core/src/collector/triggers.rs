@@ -23,6 +23,8 @@ bitflags::bitflags! {
 pub(super) const DISCOURAGED: u32 = 2;
 /// Without a pause target: the most remembered slots and watched handles between collections.
 const ROOTS: usize = 1 << 18;
+/// A mutator saves up smaller charges, since counting one takes the policy's lock.
+const LEAST_CHARGE: Bytes = Bytes::kib(4);
 
 impl Core {
     /// `local` has just used `size` more of `lane`. Notes what its next scope must do first.
@@ -72,6 +74,10 @@ impl Core {
 
     /// Counts memory outside the heap towards both kinds of collection.
     pub(crate) fn charge_external(&self, local: &Local, size: Bytes) {
+        let size = local.uncharged.take().saturating_add(size);
+        if size < LEAST_CHARGE {
+            return local.uncharged.set(size);
+        }
         self.external.add(size.0);
         self.parts
             .supply
