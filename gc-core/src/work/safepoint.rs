@@ -27,7 +27,7 @@ const STOP: u8 = 1;
 const PARKED: u8 = 2;
 const CHORES: u8 = 4;
 
-/// How long a stopper waits for attendees to park by themselves before it fences their CPUs.
+/// How often a stopper finds an attendee not yet parked before it fences their CPUs.
 const PATIENCE: u32 = 48;
 
 /// A collection was asked for by a task that has a scope open, and so would wait for itself.
@@ -203,6 +203,8 @@ impl World {
         }
 
         let mut backoff = Backoff::new(self.platform);
+        // Counts looks and not laps, since one lap of a long roster costs more than the fence.
+        let mut looks = 0u32;
         let mut fenced = self.remote_fence.is_none();
         if fenced {
             fence(SeqCst);
@@ -212,7 +214,7 @@ impl World {
             for attendee in roster.active.iter() {
                 // Acquire, both: pairs with `park` and `leave`.
                 if attendee.attention.load(Acquire) & PARKED == 0 {
-                    silent = true;
+                    (silent, looks) = (true, looks.saturating_add(1));
                     inside |= attendee.scope.load(Acquire) != 0;
                 }
             }
@@ -222,7 +224,7 @@ impl World {
             }
             drop(roster);
             match self.remote_fence {
-                Some(remote) if !inside && backoff.turns() >= PATIENCE => {
+                Some(remote) if !inside && looks > PATIENCE => {
                     remote.run();
                     fenced = true;
                 }
