@@ -56,10 +56,13 @@ impl Remembered {
     #[cold]
     fn add_young_slowly(&self, space: &Space, log: &Log, slot: Address) {
         self.flush_young(log);
-        if self.logged.load(Relaxed) >= self.log_limit || !log.restart(space, slot.0) {
-            let dirt = self.dirt.load(Relaxed);
-            for summary in [space.map.cards.card(slot), &space.map.region(slot).dirty, &self.dirty]
-            {
+        let (dirt, card) = (self.dirt.load(Relaxed), space.map.cards.card(slot));
+        // A dirty card covers the slot already, and asking in vain for a packet takes two locks.
+        if card.load(Relaxed) & dirt != 0
+            || self.logged.load(Relaxed) >= self.log_limit
+            || !log.restart(space, slot.0)
+        {
+            for summary in [card, &space.map.region(slot).dirty, &self.dirty] {
                 if summary.load(Relaxed) & dirt == 0 {
                     summary.fetch_or(dirt, Relaxed);
                 }
