@@ -12,6 +12,7 @@ mod mutator;
 mod pin;
 mod root;
 mod scope;
+mod shared_bytes;
 mod slot;
 mod steps;
 mod weak;

@@ -1,7 +1,7 @@
 //! Objects that stay where they are, for interrupt handlers and devices.
 
 use super::root::{Handle, Same};
-use super::{Full, Gc, Invariant, Kind, Mutator, Pointee, Req, Tx, View};
+use super::{Full, Gc, Invariant, Kind, Mutator, Pointee, Req, Tx, View, shared_bytes};
 use crate::base::{Address, Bytes, Span};
 use crate::collector::{Collector, OutOfMemory};
 use crate::host::{PhysicalAddress, Platform};
@@ -143,8 +143,7 @@ impl PinnedBuffer {
     ///
     /// If the buffer ends first.
     pub fn read(&self, offset: usize, into: &mut [u8]) {
-        let from = &self[offset..][..into.len()];
-        into.iter_mut().zip(from).for_each(|(into, byte)| *into = byte.load(Relaxed));
+        shared_bytes::read(&self[offset..][..into.len()], into);
     }
 
     /// Copies bytes in, from `offset` on.
@@ -153,10 +152,7 @@ impl PinnedBuffer {
     ///
     /// If the buffer ends first.
     pub fn write(&self, offset: usize, bytes: &[u8]) {
-        self[offset..][..bytes.len()]
-            .iter()
-            .zip(bytes)
-            .for_each(|(to, &byte)| to.store(byte, Relaxed));
+        shared_bytes::write(&self[offset..][..bytes.len()], bytes);
     }
 }
 
