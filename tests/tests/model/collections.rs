@@ -45,7 +45,8 @@ impl<'gc, C: Collector> Scope<'_, 'gc, C> {
         let count = if self.below(8) == 0 { self.below(2 * CHUNK) } else { self.below(6) };
         let node = &mut self.model.shadow.nodes[id];
         let length = node.edges.len() + count;
-        node.storage = node.storage.max(2 * (length.div_ceil(CHUNK) + 1));
+        // At most a map's: its entries and twice as many buckets, each with a spine.
+        node.storage = node.storage.max(length.div_ceil(CHUNK) + (2 * length).div_ceil(CHUNK) + 2);
         node.size = node.size.max(length * 32);
         count
     }
