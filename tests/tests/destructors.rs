@@ -20,7 +20,7 @@ impl Drop for Counted {
 fn mutator<C: Collector>() -> Mutator<C> {
     let mut config = Config::new(Bytes::mib(256));
     config.threads = Threads::None;
-    Heap::with(Mmap::new(), Hosted::default(), config).unwrap().mutator().unwrap()
+    Heap::with(Mmap::new(), Hosted, config).unwrap().mutator().unwrap()
 }
 
 fn make_hundred<C: Collector>(mutator: &mut Mutator<C>, drops: &Arc<AtomicUsize>) {

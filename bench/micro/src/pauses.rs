@@ -46,7 +46,7 @@ fn tree<'gc>(tx: &Tx<'gc, Throughput>, depth: u32) -> Result<Gc<'gc, Node<'gc>>,
 fn full_collections(live: Bytes, threads: Threads) -> [Duration; 2] {
     let mut config = Config::new(live * 2);
     (config.threads, config.minimum) = (threads, live + live / 4);
-    let heap = Heap::with(Mmap::new(), Hosted::default(), config).unwrap();
+    let heap = Heap::with(Mmap::new(), Hosted, config).unwrap();
     let mut mutator: Mutator<Throughput> = heap.mutator().unwrap();
     let count = live.0 / ((size_of::<usize>() + size_of::<Node>()) << DEPTH);
     let grow = |_| mutator.run(|tx| tx.root(tree(tx, DEPTH)?)).unwrap();

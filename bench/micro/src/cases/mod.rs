@@ -36,7 +36,7 @@ pub fn mutator() -> Mutator {
 fn mutator_on(provider: impl PageProvider, cap: Bytes) -> Mutator {
     let mut config = Config::new(cap);
     config.threads = Threads::None;
-    Heap::with(provider, Hosted::default(), config).unwrap().mutator().unwrap()
+    Heap::with(provider, Hosted, config).unwrap().mutator().unwrap()
 }
 
 /// The sum of `each` over `0..count`.
