@@ -63,6 +63,8 @@ pub(crate) struct Counters {
     /// As of the last sweep: what survived, and the gaps too small to use.
     pub(crate) live: AtomicUsize,
     pub(crate) dark: AtomicUsize,
+    /// The part of what survived that only awaits its destructor, handles included.
+    pub(crate) dying: AtomicUsize,
 }
 
 /// The atomics here change only in a pause, or are counters; so all access is relaxed.

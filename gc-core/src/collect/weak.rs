@@ -147,8 +147,9 @@ impl Tracer<'_> {
             // Its slots may dangle, but nothing reads an inert object's slots.
             identity.set_header(header.inert());
             if !flags.intersects(Flags::COLLECTING) {
-                let bits = self.parts.space.bits_of(object.address(), object.size(header.shape()));
-                self.parts.space.live().set(bits, true);
+                let (space, size) = (&self.parts.space, object.size(header.shape()));
+                space.live().set(space.bits_of(object.address(), size), true);
+                self.parts.counters.dying.fetch_add(size.0 + size_of::<Entry>(), Relaxed);
             }
         }
         let flags = self.visit_handle(identity);

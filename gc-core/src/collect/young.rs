@@ -128,6 +128,13 @@ impl Collection<'_> {
                 space.map.set_flags(region, space.map.flags(region.start) - Flags::YOUNG);
             }
         }
+        // All that is left to keep awaits its destructor. It is garbage by the next collection, so
+        // it stays young, and does not count as surviving.
+        let found = *self.found.lock();
+        let survived = found.by_age.into_iter().sum::<Bytes>() + Bytes(self.marked.load(Relaxed));
+        if self.plan.tenure.is_some() {
+            (tracer.copier.tenure, tracer.copier.survivor_limit) = (Header::MAX_AGE, Bytes::MAX);
+        }
         while tracer.settle_reference() {}
         for block in handles.blocks(true) {
             if gave_up() && self.parts.is_marking_by(Marking::Incremental) {
@@ -136,13 +143,9 @@ impl Collection<'_> {
             handles.settle_watched(block, tracer.settle_handles(block));
         }
         if !gave_up() {
-            // The objects that await their destructors.
             tracer.drain(&mut shift, &mut |_| false, &mut |_| true);
         }
         self.tally(&mut tracer);
-
-        let found = *self.found.lock();
-        let survived = found.by_age.into_iter().sum::<Bytes>() + Bytes(self.marked.load(Relaxed));
         Young {
             survived: if gave_up() { found.before } else { survived },
             gave_up: gave_up(),

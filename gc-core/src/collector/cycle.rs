@@ -189,7 +189,7 @@ impl Core {
         let mut policy = self.policy.lock();
         let (busy, elapsed) =
             (now.saturating_sub(policy.cycle_began), now.saturating_sub(policy.cycle_ended));
-        let floating = policy.floating;
+        let floating = policy.floating.saturating_add(Bytes(parts.counters.dying.swap(0, Relaxed)));
         policy.sizing.learn(live, busy, elapsed);
         policy.sizing.discount(floating);
         policy.pacer.learn(self.done.get(), self.assisted.get(), Bytes(self.spent.get()));

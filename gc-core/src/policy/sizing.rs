@@ -14,7 +14,7 @@ pub(crate) struct Sizing {
     floor: Bytes,
     ceiling: Bytes,
     live: Bytes,
-    /// The part of that which was made during the marking, and so survived unseen.
+    /// The part of that which survived without being reached.
     floating: Bytes,
     growth: usize,
 }
@@ -49,7 +49,8 @@ impl Sizing {
         self.live
     }
 
-    /// After [`learn`](Self::learn): that much of what lived was made during the marking.
+    /// After [`learn`](Self::learn): that much of what lived was made during the marking, or only
+    /// awaits its destructor.
     pub(crate) fn discount(&mut self, floating: Bytes) {
         self.floating = floating.min(self.live);
     }

@@ -55,6 +55,8 @@ pub(super) struct Cache {
     pub(super) cached: usize,
     /// No region below this number is absent.
     lowest_absent: usize,
+    /// How many more times the heap grows by one region rather than by a batch.
+    pub(super) frugal: usize,
 }
 
 impl Cache {
@@ -112,6 +114,14 @@ impl Cache {
         })
     }
 
+    /// How many regions to commit next. A heap that has just let some go for want of use would
+    /// not use a whole batch either.
+    fn next_batch(&mut self, space: &Space) -> usize {
+        let frugal = self.frugal != 0;
+        self.frugal -= usize::from(frugal);
+        if frugal { 1 } else { space.geometry.batch }
+    }
+
     /// How many more regions the cap pays for.
     pub(super) fn uncommitted(&self, space: &Space) -> usize {
         space.geometry.affordable.saturating_sub(space.in_use.load(Relaxed) + self.cached)
@@ -150,7 +160,7 @@ impl Space {
             if let Some(region) = take(false) {
                 return Ok(region);
             }
-            let batch = self.geometry.batch;
+            let batch = self.cache.lock().next_batch(self);
             let mut grown = self.grow(&mut pages, batch);
             if grown.is_err() && batch > 1 {
                 grown = self.grow(&mut pages, 1);

@@ -67,6 +67,9 @@ impl Space {
             let Some(coldest) = cache.coldest().filter(|region| most > 0 && due(region)) else {
                 return done;
             };
+            if cutoff != Nanos::MAX {
+                cache.frugal = 4 * self.geometry.batch;
+            }
             // Its neighbours go in the same call, which spares the provider splitting huge pages.
             let number = self.map.number_of(coldest);
             let mut regions = number..number + 1;

@@ -129,3 +129,17 @@ fn external_memory_hastens_collection<C: Collector>() {
     assert_eq!(uncharged, 1000);
     assert!(charged <= 64, "{charged} MiB were held outside a heap of 64");
 }
+
+for_each_collector!(short_lived_objects_with_destructors_keep_the_heap_small);
+fn short_lived_objects_with_destructors_keep_the_heap_small<C: Collector>() {
+    let mut rig = Rig::<C>::new(Bytes::mib(1024));
+    let shared = std::sync::Arc::new(());
+    let mut peak = Bytes::ZERO;
+    for _ in 0..2000 {
+        let droppable = || gc_core::Untraced((shared.clone(), [0u64; 8]));
+        rig.run(|tx| (0..1000).try_for_each(|_| tx.alloc(droppable()).map(drop))).unwrap();
+        peak = peak.max(rig.stats().committed);
+    }
+    assert!(peak < Bytes::mib(64), "{peak} at the peak; {}", rig.stats());
+    assert_eq!(rig.stats().nursery != Bytes::ZERO, crate::rig::moves::<C>());
+}
