@@ -1,7 +1,7 @@
 //! What `#[derive(Trace)]` accepts, and the slot maps and rebranded types that it computes.
 
 #![no_std]
-#![allow(dead_code)]
+#![expect(dead_code, reason = "many of these types are only derived for")]
 
 use core::marker::PhantomData;
 use core::mem::offset_of;

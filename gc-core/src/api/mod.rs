@@ -1,6 +1,8 @@
 //! The safe API: branded scopes that allocate, then publish.
 
 mod alloc;
+mod array;
+mod collecting;
 pub mod collections;
 mod dynamic;
 mod finalize;

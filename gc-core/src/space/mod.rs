@@ -9,6 +9,7 @@ mod geometry;
 mod handles;
 mod hollow;
 mod packet;
+mod queues;
 mod region;
 mod remembered;
 mod runs;

@@ -1,6 +1,6 @@
 //! Destructors run once, outside pauses and scopes, whatever they do.
 
-use crate::rig::{Rig, Tally, config, prepend};
+use crate::rig::{Rig, Tally, config, moves, prepend};
 use crate::stage::{CAP, phases};
 use gc_core::{Bytes, Collector, Untraced};
 use gc_tests::{for_each_collector, machine};
@@ -136,10 +136,10 @@ fn short_lived_objects_with_destructors_keep_the_heap_small<C: Collector>() {
     let shared = std::sync::Arc::new(());
     let mut peak = Bytes::ZERO;
     for _ in 0..2000 {
-        let droppable = || gc_core::Untraced((shared.clone(), [0u64; 8]));
+        let droppable = || Untraced((shared.clone(), [0u64; 8]));
         rig.run(|tx| (0..1000).try_for_each(|_| tx.alloc(droppable()).map(drop))).unwrap();
         peak = peak.max(rig.stats().committed);
     }
     assert!(peak < Bytes::mib(64), "{peak} at the peak; {}", rig.stats());
-    assert_eq!(rig.stats().nursery != Bytes::ZERO, crate::rig::moves::<C>());
+    assert_eq!(rig.stats().nursery != Bytes::ZERO, moves::<C>());
 }
