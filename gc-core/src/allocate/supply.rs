@@ -3,7 +3,7 @@
 use super::holes::Holes;
 use super::{Buffer, Survey};
 use crate::base::list::List;
-use crate::base::{Address, Bytes, Span};
+use crate::base::{Address, Bytes, Gauge, Span};
 use crate::host::{Masked, Platform};
 use crate::space::{Access, CARD, Denied, Flags, Home, Region, Space};
 use core::mem;
@@ -83,7 +83,7 @@ impl Lists {
 pub(crate) struct Supply {
     lists: Masked<Lists>,
     /// Allocated in each generation since its counter was last taken.
-    allocated: [AtomicUsize; 3],
+    allocated: [Gauge; 3],
     young_regions: AtomicUsize,
     /// The number of the last marking that has ended.
     pub(crate) epoch: AtomicU32,
@@ -269,15 +269,14 @@ impl Supply {
 
     /// Counts `size` as allocated in `generation`.
     pub(crate) fn count(&self, generation: Generation, size: Bytes) {
-        let saturating = |before: usize| Some(before.saturating_add(size.0));
-        _ = self.allocated[generation as usize].fetch_update(Relaxed, Relaxed, saturating);
+        self.allocated[generation as usize].add(size.0);
     }
 
     pub(crate) fn allocated(&self, generation: Generation) -> Bytes {
-        Bytes(self.allocated[generation as usize].load(Relaxed))
+        Bytes(self.allocated[generation as usize].get())
     }
 
     pub(crate) fn take_allocated(&self, generation: Generation) -> Bytes {
-        Bytes(self.allocated[generation as usize].swap(0, Relaxed))
+        Bytes(self.allocated[generation as usize].take())
     }
 }

@@ -4,12 +4,14 @@ mod address;
 mod average;
 mod bytes;
 mod cpu;
+mod gauge;
 pub(crate) mod list;
 
 pub use address::{Address, Span};
 pub(crate) use average::Average;
 pub use bytes::Bytes;
 pub(crate) use cpu::{Zeroing, prefetch};
+pub(crate) use gauge::Gauge;
 
 /// A time or a duration, in nanoseconds.
 pub(crate) type Nanos = u64;

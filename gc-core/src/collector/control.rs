@@ -4,7 +4,7 @@ use super::candidates::Candidates;
 use super::kinds::Choices;
 use super::recovery::Turns;
 use super::{Config, Stats};
-use crate::base::{Bytes, Nanos, nanos};
+use crate::base::{Bytes, Gauge, Nanos, nanos};
 use crate::collect::Parts;
 use crate::host::{Masked, Platform};
 use crate::policy::{Idle, Nursery, Pacer, Predictor, Sizing};
@@ -38,24 +38,6 @@ pub(super) struct Policy {
     pub(super) last_leaf: bool,
     /// How many mutators filled the last nursery.
     pub(super) mutators: usize,
-}
-
-/// A count that saturates. It only steers decisions, so all access is relaxed.
-#[derive(Default)]
-pub(super) struct Gauge(AtomicUsize);
-
-impl Gauge {
-    pub(super) fn add(&self, amount: usize) {
-        _ = self.0.fetch_update(Relaxed, Relaxed, |before| Some(before.saturating_add(amount)));
-    }
-
-    pub(super) fn get(&self) -> usize {
-        self.0.load(Relaxed)
-    }
-
-    pub(super) fn take(&self) -> usize {
-        self.0.swap(0, Relaxed)
-    }
 }
 
 /// It lives at the start of the reserved range. Its own atomics are hints, or change only in a
