@@ -49,7 +49,7 @@ pub use api::{
     Cx, DefaultPlatform, Full, Gc, Heap, Input, Mutator, Place, Pointee, Root, Tx, View,
 };
 pub use api::{DynOf, Ephemeron, FinalizationQueue, Lock, Pin, PinnedBuffer, Watch, Weak};
-pub use api::{IntOr, Kind, Opt, Req, Slot, Tagged};
+pub use api::{IntOr, Kind, Narrow, Opt, Req, Slot, Tagged};
 pub use api::{collections, inspect, raw};
 pub use base::{Address, Bytes, Span};
 pub use collect::{Corruption, Faults, Phase, Verified};

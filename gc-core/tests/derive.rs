@@ -125,6 +125,18 @@ fn nested_maps_are_shifted_into_place() {
 }
 
 #[test]
+#[cfg(target_pointer_width = "64")]
+fn narrow_slots_are_mapped_by_halves_unless_widths_are_mixed() {
+    type Half<'gc> = gc_core::Slot<'gc, u8, gc_core::Narrow>;
+    type Tuple<'gc> = (u64, Half<'gc>, u32, Half<'gc>);
+    let halves = 1 << (offset_of!(Tuple, 1) / 4) | 1 << (offset_of!(Tuple, 3) / 4);
+    assert_eq!(slots::<Tuple>(), SlotMap::Halves(halves));
+    assert_eq!(slots::<[Half; 64]>(), SlotMap::Halves(usize::MAX));
+    assert_eq!(slots::<[Half; 65]>(), SlotMap::Traced);
+    assert_eq!([slots::<(Half, Link<u8>)>(), slots::<(Link<u8>, Half)>()], [SlotMap::Traced; 2]);
+}
+
+#[test]
 fn enums_and_long_arrays_are_traced() {
     const BITS: usize = usize::BITS as usize;
     assert_eq!(slots::<[Link<u8>; BITS]>(), SlotMap::Words(usize::MAX));

@@ -9,7 +9,7 @@ use core::ops::RangeInclusive;
 use core::str::FromStr;
 use core::time::Duration;
 use gc_core::host::Platform;
-use gc_core::{Bytes, Collector, Config, Heap, InsideScope, OutOfMemory};
+use gc_core::{Bytes, Collector, Config, Heap, InsideScope, Narrow, OutOfMemory};
 
 const SIZES: RangeInclusive<usize> = 1 << 10..=1 << 24;
 
@@ -31,6 +31,12 @@ pub enum Error {
     /// The host does not provide [`Host::together`].
     #[error("queue needs a second thread, which this host cannot start")]
     NoThreads,
+    /// The heap is larger than the workload's slots can reach.
+    #[error(
+        "this workload's narrow slots need a cap of at most {}: build without the feature `narrow`",
+        Narrow::MAX_CAP
+    )]
+    TooWide,
     /// The buffer is shorter than [`Job::samples`].
     #[error("the buffer for batch times is too short")]
     Samples,
@@ -148,6 +154,14 @@ impl Job {
             _ => config.minimum = cap,
         }
         config
+    }
+
+    /// Refuses a `cap` that the workload cannot use.
+    pub fn check(&self, cap: Bytes) -> Result<(), Error> {
+        use Workload::{Burst, Tables, Text, Window};
+        let wide =
+            !cfg!(feature = "narrow") || [Burst, Tables, Text, Window].contains(&self.workload);
+        if wide || cap <= Narrow::MAX_CAP { Ok(()) } else { Err(Error::TooWide) }
     }
 
     /// How many batch times the job records.

@@ -226,6 +226,10 @@ fn main() -> ExitCode {
         print(options.workload, report, None);
         return ExitCode::SUCCESS;
     }
+    if let Err(error) = job.check(Bytes::mib(options.heap_mib)) {
+        eprintln!("error: {error}");
+        return ExitCode::from(EXIT_UNSUPPORTED);
+    }
     let chosen = COLLECTORS.into_iter().find(|(name, _)| *name == options.collector);
     let (_, measure) = chosen.expect("the parser accepts only these names");
     // Beforehand too, so that a bad path fails at once.

@@ -76,6 +76,8 @@ fn failures_have_their_status_and_name_their_cause() {
         ("window --size 1024 --heap-mib 0", 3, "too small"),
         ("window --size 16384 --heap-mib 4 --api c", 3, "out of memory"),
         ("queue --size 1024 --heap-mib 8 --api c", 4, "not written in C"),
+        #[cfg(all(feature = "narrow", target_pointer_width = "64"))]
+        ("splay --size 1024 --heap-mib 4097", 4, "a cap of at most 4.0 GiB"),
         ("window --size 1023 --heap-mib 4", 2, "the size must be"),
         ("window --size 1024 --heap-mib 4 --threads 2", 2, "only trees"),
         ("window --size 1024 --heap-mib 4 --collector none", 2, "throughput"),
@@ -112,8 +114,10 @@ fn the_cost_is_reported_on_request() {
     assert!(line(phases.output().unwrap())["gc_seconds"].is_null());
     let line = line(phases.env("GC_BENCH_COST", "1").output().unwrap());
     assert!(line["gc_seconds"].as_f64() > Some(0.0), "{line}");
-    // 33 * 1024 trees of 480 bytes are 15.5 MiB, less what the last buffer holds.
-    assert!((15.0..16.0).contains(&line["allocated_mib"].as_f64().unwrap()), "{line}");
+    // 33 * 1024 trees of 15 nodes, less what the last buffer holds.
+    let node = if cfg!(feature = "narrow") { 24.0 } else { 32.0 };
+    let short = 33.0 * 15.0 * node / 1024.0 - line["allocated_mib"].as_f64().unwrap();
+    assert!((-0.5..0.5).contains(&short), "{line}");
 }
 
 #[test]

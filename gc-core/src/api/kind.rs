@@ -1,13 +1,21 @@
 //! What a slot or a root holds.
 
 use super::Gc;
-use crate::object::{Rebrand, Word};
+use crate::base::Bytes;
+use crate::object::{NARROWS, Rebrand, Word};
 use core::marker::PhantomData;
+use core::panic::{RefUnwindSafe, UnwindSafe};
+use core::sync::atomic::{AtomicU32, AtomicUsize};
 
-/// What a [`Slot`](crate::Slot) or a [`Root`](crate::Root) holds: [`Opt`], [`Req`] or [`Tagged`].
+/// What a [`Slot`](crate::Slot) or a [`Root`](crate::Root) holds: [`Opt`], [`Req`], [`Tagged`] or
+/// [`Narrow`].
 pub trait Kind: sealed::Sealed + 'static {
     /// The content, as a scope sees it.
     type Value<'gc, T: ?Sized>: Copy;
+
+    /// What a slot of this kind is made of.
+    #[doc(hidden)]
+    type Cell: Send + Sync + Unpin + RefUnwindSafe + UnwindSafe;
 
     #[doc(hidden)]
     fn encode<T: ?Sized>(value: Self::Value<'_, T>) -> Word;
@@ -27,6 +35,17 @@ pub(super) mod sealed {
     impl Sealed for super::Opt {}
     impl Sealed for super::Req {}
     impl Sealed for super::Tagged {}
+    impl<K> Sealed for super::Narrow<K> {}
+
+    /// Holds no integers.
+    pub trait Untagged: super::Kind {}
+    impl Untagged for super::Opt {}
+    impl Untagged for super::Req {}
+
+    /// All zeroes are its `None`.
+    pub trait Nullable: super::Kind {}
+    impl Nullable for super::Opt {}
+    impl Nullable for super::Narrow {}
 }
 
 /// A reference or nothing: an `Option<Gc>`.
@@ -41,8 +60,65 @@ pub enum Req {}
 #[derive(Debug)]
 pub enum Tagged {}
 
+/// [`Opt`] or [`Req`] in a slot of four bytes, so that more objects fit in the heap and in the cache.
+///
+/// It pays where a program mostly waits for memory. A type is traced fastest if all its slots are of
+/// one width. With 32-bit words, and in a root, this kind is the same as `K`.
+///
+/// ```
+/// # use gc_core::{Bytes, Heap, Narrow, Req, Slot, Trace, host::Mmap};
+/// # let mut mutator = <Heap>::new(Mmap::new(), Bytes::mib(16))?.mutator()?;
+/// #[derive(Trace)]
+/// struct Line<'gc> {
+///     text: Slot<'gc, str, Narrow<Req>>,
+///     next: Slot<'gc, Self, Narrow>,
+/// }
+/// assert_eq!(size_of::<Line>(), 8);
+///
+/// let line = mutator.run(|tx| {
+///     tx.root(tx.alloc(Line { text: Slot::new(tx, tx.alloc_str("last")?), next: Slot::null() })?)
+/// })?;
+/// mutator.compact()?;
+/// mutator.enter(|cx| assert_eq!(&*line.get(cx).text.get(cx), "last"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Panics
+///
+/// [`Slot::new`](crate::Slot::new) and every store panic in a heap that has reserved more than
+/// 16 GiB, which is what a cap above [`Narrow::MAX_CAP`] asks for.
+#[derive(Debug)]
+pub struct Narrow<K = Opt>(PhantomData<K>);
+
+impl Narrow {
+    /// The largest cap that is sure to suit narrow slots: 4 GiB, or with 32-bit words any.
+    pub const MAX_CAP: Bytes = if NARROWS { Bytes::mib(4096) } else { Bytes::MAX };
+}
+
+impl<K: sealed::Untagged> Kind for Narrow<K> {
+    type Value<'gc, T: ?Sized> = K::Value<'gc, T>;
+    type Cell = AtomicU32;
+
+    #[inline(always)]
+    fn encode<T: ?Sized>(value: Self::Value<'_, T>) -> Word {
+        K::encode(value)
+    }
+
+    #[inline(always)]
+    fn target<'gc, T: ?Sized>(value: Self::Value<'gc, T>) -> Option<Gc<'gc, T>> {
+        K::target(value)
+    }
+
+    #[inline(always)]
+    unsafe fn decode<'gc, T: ?Sized>(word: Word) -> Self::Value<'gc, T> {
+        // SAFETY: the caller's promise.
+        unsafe { K::decode(word) }
+    }
+}
+
 impl Kind for Opt {
     type Value<'gc, T: ?Sized> = Option<Gc<'gc, T>>;
+    type Cell = AtomicUsize;
 
     #[inline(always)]
     fn encode<T: ?Sized>(value: Option<Gc<'_, T>>) -> Word {
@@ -63,6 +139,7 @@ impl Kind for Opt {
 
 impl Kind for Req {
     type Value<'gc, T: ?Sized> = Gc<'gc, T>;
+    type Cell = AtomicUsize;
 
     #[inline(always)]
     fn encode<T: ?Sized>(value: Gc<'_, T>) -> Word {
@@ -83,6 +160,7 @@ impl Kind for Req {
 
 impl Kind for Tagged {
     type Value<'gc, T: ?Sized> = IntOr<'gc, T>;
+    type Cell = AtomicUsize;
 
     #[inline(always)]
     fn encode<T: ?Sized>(value: IntOr<'_, T>) -> Word {

@@ -27,7 +27,7 @@ pub use dynamic::DynOf;
 pub use finalize::{FinalizationQueue, Watch};
 pub use gc::{Gc, Pointee};
 pub use heap::{DefaultPlatform, Heap};
-pub use kind::{IntOr, Kind, Opt, Req, Tagged};
+pub use kind::{IntOr, Kind, Narrow, Opt, Req, Tagged};
 pub use lock::Lock;
 pub use mutator::{Input, Mutator};
 pub use pin::{Pin, PinnedBuffer};

@@ -65,7 +65,7 @@ impl Barrier {
                     .for_each(|old| self.notes.shade(self.parts, old))
             };
             // SAFETY: the caller's promise.
-            unsafe { lock.each_reference_held(shade) };
+            unsafe { lock.each_reference_held(self.origin, shade) };
         }
         access()
     }
@@ -78,7 +78,7 @@ impl Barrier {
         self.parts.revisit(Span::at(holder.address(), Bytes::WORD));
         // Once is enough for the young set.
         let mut remembered = Flags::empty();
-        lock.each_reference(|_, target| {
+        lock.each_reference(self.origin, |_, target| {
             let flags = self.parts.space.map.flags(target.address());
             if flags.intersects(self.watched.get() - remembered) {
                 self.notes.remember(self.parts, holder, target, flags);
@@ -92,15 +92,15 @@ impl Held<'_> {
     /// Whether it is plain, without a call, that a write has left the collector nothing to learn.
     #[inline(always)]
     fn is_quiet(&self) -> bool {
-        let (barrier, SlotMap::Words(slots)) = (self.barrier, self.slots) else { return false };
+        let barrier = self.barrier;
         let (map, mut quiet) =
             (&barrier.parts.space.map, barrier.marking.get() == Marking::Stopped);
-        RawSlot::each_in(self.span.start, slots, |slot| {
+        let mapped = RawSlot::each_in(self.span.start, self.slots, barrier.origin, |slot| {
             let word = slot.load();
             let flags = word.object().map_or(Flags::empty(), |target| map.flags(target.address()));
             quiet &= !word.is_lock() && !flags.intersects(barrier.watched.get());
         });
-        quiet
+        mapped && quiet
     }
 }
 

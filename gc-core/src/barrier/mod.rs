@@ -17,7 +17,7 @@ mod locks;
 
 use crate::base::{Bytes, Span};
 use crate::collect::{Marking, Notes, Parts};
-use crate::object::{Colour, Object, RawSlot, Word};
+use crate::object::{Colour, Object, Origin, RawSlot, Word};
 use crate::space::Flags;
 use core::cell::Cell;
 
@@ -25,6 +25,9 @@ use core::cell::Cell;
 pub(crate) struct Barrier {
     quiet: Cell<usize>,
     colour: Cell<Colour>,
+    /// For narrow slots: where they count from, and whether they reach the whole heap.
+    pub(crate) origin: Origin,
+    pub(crate) narrow_reaches: bool,
     /// The marking that goes on beside this mutator; `Stopped` for none.
     marking: Cell<Marking>,
     /// The regions into which slots must be remembered; empty if there are none.
@@ -39,6 +42,8 @@ impl Barrier {
         Self {
             quiet: Cell::new(0),
             colour: Cell::default(),
+            origin: parts.space.map.origin(),
+            narrow_reaches: Origin::reaches(parts.space.map.heap),
             marking: Cell::new(Marking::Stopped),
             watched: Cell::new(Flags::empty()),
             open_locks: locks::OpenLocks::default(),
@@ -194,8 +199,8 @@ impl Barrier {
 
     #[inline(never)]
     fn remember_slots(&self, object: Object) {
-        object.each_slot(|holder| {
-            holder.each_reference(|_, target| {
+        object.each_slot(self.origin, |holder| {
+            holder.each_reference(self.origin, |_, target| {
                 let flags = self.parts.space.map.flags(target.address());
                 if flags.intersects(self.watched.get()) {
                     self.notes.remember(self.parts, holder, target, flags);

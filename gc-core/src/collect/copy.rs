@@ -103,7 +103,7 @@ impl Tracer<'_> {
         let (shape, age) = (plain.shape(), plain.age());
         let (size, leaf) = (object.size(shape), shape.is_leaf());
         let was_old = flags.contains(Flags::OLD);
-        let is_newest = || age == 0 && self.map.region(object.address()).keep.load(Relaxed);
+        let is_newest = || age == 0 && self.map().region(object.address()).keep.load(Relaxed);
         let old = was_old || age >= self.copier.tenure && !is_newest();
 
         if let Some(every) = self.parts.faults.fail_copy {
@@ -170,7 +170,7 @@ impl Tracer<'_> {
             return winner;
         }
         self.parts.counters.failed_copies.fetch_add(1, Relaxed);
-        self.map.region(object.address()).touched.store(true, Relaxed);
+        self.map().region(object.address()).touched.store(true, Relaxed);
         self.push_to_mark(object);
         staying
     }

@@ -243,7 +243,8 @@ impl Tracer<'_> {
     }
 
     fn hold(&mut self, object: Object, may_linger: bool) {
-        let (region, flags) = (self.map.region(object.address()), self.map.flags(object.address()));
+        let (region, flags) =
+            (self.map().region(object.address()), self.map().flags(object.address()));
         if flags.contains(Flags::MOVING) {
             if object.header().stays() {
                 return;
@@ -256,7 +257,7 @@ impl Tracer<'_> {
                 && !flags.contains(Flags::OLD)
                 && region.age.fetch_add(1, Relaxed) < Header::MAX_AGE
             {
-                self.map.set_flags(region, flags | Flags::YOUNG);
+                self.map().set_flags(region, flags | Flags::YOUNG);
             }
         }
         self.push_to_mark(object);

@@ -121,8 +121,8 @@ impl Tracer<'_> {
         let Some(number) = self.trace.grey.regions.next(|| space.extent()) else {
             return self.trace.grey.begin_pass();
         };
-        let region = self.map.region_number(number);
-        let ours = self.map.flags(region.start).intersects(self.masks.copy | self.masks.mark);
+        let region = self.map().region_number(number);
+        let ours = self.map().flags(region.start).intersects(self.masks.copy | self.masks.mark);
         if ours && take(&region.grey) {
             let take = |address| take(space.map.grey.card(address));
             let mut scan = |object, window| self.scan_unusual(object, Some(window));

@@ -11,6 +11,7 @@ mod notes;
 mod parts;
 mod relocate;
 mod remap;
+mod ring;
 mod roots;
 mod scan;
 mod select;

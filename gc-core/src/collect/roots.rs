@@ -60,7 +60,7 @@ impl Tracer<'_> {
             flags |= match role {
                 Role::Identity => self.settle_identity(entry, referent),
                 Role::Watch => self.visit_handle(entry),
-                Role::Root | Role::Ready | Role::Dying => self.map.flags(referent.address()),
+                Role::Root | Role::Ready | Role::Dying => self.map().flags(referent.address()),
                 _ => continue,
             };
         }

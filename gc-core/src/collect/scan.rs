@@ -48,6 +48,7 @@ impl Tracer<'_> {
         object.each_slot_near(
             shape,
             window,
+            self.map().origin(),
             #[inline(always)]
             |slot| self.visit(slot),
         );

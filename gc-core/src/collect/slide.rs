@@ -37,10 +37,9 @@ impl Parts {
     fn slide_small(&self, region: &Region, flags: Flags) {
         let (space, span) = (&self.space, self.space.map.span(region));
         if !flags.contains(Flags::LEAF) {
-            space
-                .live()
-                .objects(span)
-                .for_each(|(object, _)| object.each_slot(|slot| self.update(slot)));
+            space.live().objects(span).for_each(|(object, _)| {
+                object.each_slot(space.map.origin(), |slot| self.update(slot))
+            });
         }
         if !flags.contains(Flags::MOVING) {
             return;
@@ -74,7 +73,7 @@ impl Parts {
             // An element can straddle two windows, and a slot must be updated only once.
             let update =
                 |slot: RawSlot| _ = window.contains(slot.address()).then(|| self.update(slot));
-            object.each_slot_near(header.shape(), window, update);
+            object.each_slot_near(header.shape(), window, map.origin(), update);
         }
         if moving {
             let to = self.forwarded(object).address();
@@ -116,7 +115,7 @@ impl Parts {
 
     #[cfg_attr(target_pointer_width = "64", inline(always))]
     fn update(&self, slot: RawSlot) {
-        slot.each_reference(|slot, target| {
+        slot.each_reference(self.space.map.origin(), |slot, target| {
             if self.space.map.flags(target.address()).contains(Flags::MOVING) {
                 slot.store(Word::reference(self.forwarded(target)).painted(self.colour()));
             }

@@ -3,13 +3,20 @@
 //! For each reference, the flags of its target's region say what to do: copy the target, mark it
 //! where it is, or leave it; and whether to remember the slot. Young collections, mixed ones and
 //! the marking of the old generation differ only in those masks and in where their roots come from.
+//!
+//! Marking waits for memory twice, and hides each wait in a ring:
+//!
+//! ```text
+//! slot → untested (its mark is fetched) → stack → unmarked (the object is fetched) → mark and scan
+//! ```
 
 use super::copy::Copier;
 use super::grey::{Grey, Spill};
+use super::ring::Ring;
 use super::{Notes, Parts};
 use crate::base::{Address, Bytes, prefetch};
 use crate::host::{Masked, Platform};
-use crate::object::{Colour, Header, Object, RawSlot, SlotMap};
+use crate::object::{Colour, Header, Object, RawSlot};
 use crate::space::{Bitmap, Chain, Flags, Map, Space};
 use crate::work::{Pool, Shift, Stack};
 use core::mem;
@@ -64,7 +71,6 @@ pub(super) struct Masks {
 pub(super) struct Tracer<'a> {
     pub(super) parts: &'a Parts,
     pub(super) trace: &'a Trace,
-    pub(super) map: Map,
     pub(super) marks: Bitmap,
     pub(super) masks: Masks,
     pub(super) colour: Colour,
@@ -80,9 +86,9 @@ pub(super) struct Tracer<'a> {
     pub(super) spill: Spill,
     stack: Stack<'a>,
     /// Tasks on their way from the stack, while their objects are fetched.
-    ring: [usize; AHEAD],
-    /// The positions in the ring of those that wait, before wrapping.
-    waiting: (usize, usize),
+    unmarked: Ring<AHEAD>,
+    /// Objects on their way to the stack, while their marks are fetched.
+    untested: Ring<{ AHEAD.div_ceil(2) }>,
 }
 
 impl<'a> Tracer<'a> {
@@ -92,7 +98,6 @@ impl<'a> Tracer<'a> {
         Self {
             parts,
             trace,
-            map: parts.space.map,
             marks: parts.space.marks(),
             masks,
             colour: parts.colour(),
@@ -105,9 +110,14 @@ impl<'a> Tracer<'a> {
             copier: const { Copier::new() },
             spill: Spill::default(),
             stack: Stack::new(&parts.space, &trace.pool, parts.stack_limit()),
-            ring: [0; AHEAD],
-            waiting: (0, 0),
+            unmarked: Ring::new(),
+            untested: Ring::new(),
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn map(&self) -> &'a Map {
+        &self.parts.space.map
     }
 
     /// Traces until there is no work (true), or the shift ends, or `wanted` says no.
@@ -147,34 +157,53 @@ impl<'a> Tracer<'a> {
         proceed
     }
 
-    /// Does a quantum of tasks, or without `refill` only those in the ring; true if any is left.
-    #[allow(clippy::modulo_one, reason = "the ring has one place on 32-bit targets")]
+    /// Does a quantum of tasks, or without `refill` only those in the rings; true if any is left.
     fn run(&mut self, refill: bool) -> bool {
-        let (end, (mut head, mut tail)) = (self.work + QUANTUM, self.waiting);
+        let end = self.work + QUANTUM;
         while self.work < end {
-            if refill
-                && tail - head < AHEAD
-                && let Some(task) = self.stack.pop()
-            {
+            let room = refill && !self.unmarked.is_full();
+            if room && let Some(task) = self.stack.pop() {
                 if task & KIND == MARK {
                     prefetch(Address(task));
-                    self.ring[tail % AHEAD] = task;
-                    tail += 1;
+                    self.unmarked.push(task);
                 } else {
                     // A copy is in the cache already, and depth first keeps families together.
                     self.resume(task);
                 }
-            } else if head != tail {
+            } else if (room || !refill)
+                && let Some(target) = self.untested.pop()
+            {
+                self.test(target);
+            } else if let Some(task) = self.unmarked.pop() {
                 // SAFETY: a task to mark is an object's address.
-                let object = unsafe { Object::at(Address(self.ring[head % AHEAD])) };
-                head += 1;
-                self.mark(object);
+                self.mark(unsafe { Object::at(Address(task)) });
             } else {
                 break;
             }
         }
-        self.waiting = (head % AHEAD, head % AHEAD + tail - head);
         self.work >= end
+    }
+
+    /// Has `target` marked, unless it is.
+    #[inline(always)]
+    fn discover(&mut self, target: usize) {
+        prefetch(Address::of(self.marks.word(Address(target))));
+        if self.untested.is_full()
+            && let Some(earlier) = self.untested.pop()
+        {
+            self.test(earlier);
+        }
+        self.untested.push(target);
+    }
+
+    #[inline(always)]
+    fn test(&mut self, target: usize) {
+        // Without a branch, which in a graph would go either way.
+        let unmarked = !self.marks.get(Address(target));
+        if !self.stack.try_push_if(target | MARK, unmarked) && unmarked {
+            // SAFETY: only objects are discovered.
+            self.push_to_mark(unsafe { Object::at(Address(target)) });
+        }
     }
 
     #[inline(always)]
@@ -198,7 +227,7 @@ impl<'a> Tracer<'a> {
             self.scan(object, object.header());
         } else {
             // SAFETY: a large object starts its run.
-            let array = unsafe { Object::at(self.map.head(self.map.region(address)).start) };
+            let array = unsafe { Object::at(self.map().head(self.map().region(address)).start) };
             self.scan_slice(array, array.shape(), address);
         }
     }
@@ -207,13 +236,15 @@ impl<'a> Tracer<'a> {
     fn scan(&mut self, object: Object, header: Header) {
         if header.is_ordinary() {
             let shape = header.shape();
-            if let (true, SlotMap::Words(map)) = (shape.simple, shape.slots) {
-                return RawSlot::each_in(
+            if shape.simple {
+                RawSlot::each_in(
                     object.address() + Bytes::WORD,
-                    map,
+                    shape.slots,
+                    self.map().origin(),
                     #[inline(always)]
                     |slot| self.visit(slot),
                 );
+                return;
             } else if shape.is_leaf() {
                 return;
             }
@@ -234,7 +265,7 @@ impl<'a> Tracer<'a> {
     /// `holder` starts a lock, or is stale.
     #[inline(never)]
     fn visit_unusual(&mut self, holder: RawSlot) {
-        holder.each_reference(|slot, _| {
+        holder.each_reference(self.map().origin(), |slot, _| {
             if let Some(target) = self.parts.follow(slot) {
                 self.visit_under(holder, slot, target);
             }
@@ -246,7 +277,7 @@ impl<'a> Tracer<'a> {
     fn visit_under(&mut self, holder: RawSlot, slot: RawSlot, target: Object) {
         let (target, flags) = self.reach(slot, target);
         if flags.intersects(self.masks.remember)
-            && !self.map.flags(holder.address()).contains(Flags::YOUNG)
+            && !self.map().flags(holder.address()).contains(Flags::YOUNG)
         {
             self.remember(holder, target, flags);
         }
@@ -260,16 +291,12 @@ impl<'a> Tracer<'a> {
     /// Keeps the `target` of `slot` alive. Returns where it is now, and that region's flags.
     #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(super) fn reach(&mut self, slot: RawSlot, target: Object) -> (Object, Flags) {
-        let flags = self.map.flags(target.address());
+        let flags = self.map().flags(target.address());
         if flags.intersects(self.masks.mark) {
-            // Without a branch, which in a graph would go either way, each time after a miss.
-            let unmarked = !self.marks.get(target.address());
-            if !self.stack.try_push_if(target.address().0 | MARK, unmarked) && unmarked {
-                self.push_to_mark(target);
-            }
+            self.discover(target.address().0);
         } else if flags.intersects(self.masks.copy) {
             let copy = self.evacuate(slot, target, flags);
-            return (copy, self.map.flags(copy.address()));
+            return (copy, self.map().flags(copy.address()));
         }
         (target, flags)
     }
@@ -299,6 +326,7 @@ impl<'a> Tracer<'a> {
 
 impl Drop for Tracer<'_> {
     fn drop(&mut self) {
+        debug_assert!(self.untested.pop().is_none(), "a trace ended without draining");
         self.hand_over_spill();
         self.copier.retire(self.parts);
         self.notes.flush(self.parts);

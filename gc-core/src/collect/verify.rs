@@ -211,8 +211,8 @@ impl Verifier<'_> {
         let mut result = Ok(());
         let objects = self.heads().flat_map(|region| space.live().objects(space.map.span(region)));
         for (object, _) in objects.filter(|&(object, _)| !self.parts.is_left_behind(object)) {
-            object.each_slot(|holder| {
-                holder.each_reference(|slot, stored| {
+            object.each_slot(space.map.origin(), |holder| {
+                holder.each_reference(space.map.origin(), |slot, stored| {
                     let target = self.parts.peek(slot).unwrap_or(stored);
                     result = result.and_then(|()| check(object, holder, slot, target))
                 });

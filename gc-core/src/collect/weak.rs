@@ -44,7 +44,7 @@ impl Parts {
 impl Tracer<'_> {
     /// Whether `object` is known to outlive this trace.
     pub(super) fn survives(&self, object: Object) -> bool {
-        let flags = self.map.flags(object.address());
+        let flags = self.map().flags(object.address());
         if flags.intersects(self.masks.mark) {
             self.marks.get(object.address())
         } else if flags.intersects(self.masks.copy) {
@@ -131,7 +131,7 @@ impl Tracer<'_> {
 
     /// Once tracing is over: updates an identity, or ends it and has its object dropped.
     pub(super) fn settle_identity(&mut self, identity: &'static Entry, object: Object) -> Flags {
-        let (flags, dead) = (self.map.flags(object.address()), !self.survives(object));
+        let (flags, dead) = (self.map().flags(object.address()), !self.survives(object));
         // A chain on any other object belongs to the marking that goes on beside this trace.
         if dead || flags.intersects(Flags::COLLECTING) {
             self.dismiss_ephemerons(identity, dead);

@@ -244,7 +244,7 @@ impl<'a> Collection<'a> {
         {
             tracer.work += 2 * packet.len();
             packet.iter().for_each(|&slot| prefetch(Address(slot)));
-            packet.iter().for_each(|&slot| self.visit_logged(tracer, Address(slot), aged));
+            packet.iter().for_each(|&slot| self.visit_logged(tracer, slot, aged));
             packet.free(space);
         } else {
             let Some(dirt) = self.dirt else { return false };
@@ -256,10 +256,10 @@ impl<'a> Collection<'a> {
 
     /// A slot from a candidate's log is `aged`: its holder may have been evacuated since.
     #[inline]
-    fn visit_logged(&self, tracer: &mut Tracer<'_>, address: Address, aged: bool) {
-        let flags = tracer.map.flags(address);
+    fn visit_logged(&self, tracer: &mut Tracer<'_>, entry: usize, aged: bool) {
         // SAFETY: a slot was logged, and the tests below leave out those that are no more.
-        let slot = unsafe { RawSlot::at(address) };
+        let slot = unsafe { RawSlot::from_log(entry, tracer.map().origin()) };
+        let (address, flags) = (slot.address(), tracer.map().flags(slot.address()));
         if flags.contains(Flags::BLOCKS) {
             // SAFETY: no block of handles is freed while there are candidates.
             let entry = unsafe { Entry::around(slot) };

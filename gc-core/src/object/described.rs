@@ -3,7 +3,7 @@
 //! A description that a [`SlotMap`] can express becomes an ordinary shape, and is traced as fast as
 //! a derived type. Only the others are read during a trace.
 
-use super::{Form, Object, RawSlot, Shape, SlotMap, Value, Visitor};
+use super::{Form, Object, Origin, RawSlot, Shape, SlotMap, Value, Visitor};
 use crate::base::{Address, Bytes, Span};
 use core::ops::Range;
 
@@ -101,7 +101,7 @@ impl Layout {
         // SAFETY: the description says that there are slots at these offsets.
         slots
             .take_while(|&slot| slot < window.end)
-            .for_each(|at| visit(unsafe { RawSlot::at(at) }));
+            .for_each(|at| visit(unsafe { RawSlot::at(at, None) }));
     }
 }
 
@@ -173,6 +173,7 @@ impl Type {
         &self,
         object: Object,
         window: Span,
+        origin: Origin,
         visit: &mut dyn FnMut(RawSlot),
     ) {
         let Description { head, element, trace, .. } = self.description;
@@ -184,7 +185,9 @@ impl Type {
         });
         if let Some(trace) = trace {
             // SAFETY: the object is of this type, and has those elements.
-            return unsafe { trace(self, Value::reference(object), elements, &mut Visitor(visit)) };
+            return unsafe {
+                trace(self, Value::reference(object), elements, &mut Visitor(visit, origin))
+            };
         }
         head.each_slot_in(object.address(), window, visit);
         if let Some(element) = element.filter(|element| !element.slots.is_empty()) {

@@ -1,6 +1,6 @@
 //! An object: where its parts are, and how to visit its slots.
 
-use super::{Form, Header, RawSlot, Shape, SlotMap, Type, Visitor};
+use super::{Form, Header, Origin, RawSlot, Shape, SlotMap, Type, Visitor};
 use crate::base::{Address, Bytes, Span};
 use core::num::NonZeroUsize;
 use core::sync::atomic::AtomicUsize;
@@ -128,11 +128,11 @@ impl Object {
 
     /// Visits every slot, weak ones too.
     #[inline]
-    pub(crate) fn each_slot(self, visit: impl FnMut(RawSlot)) {
+    pub(crate) fn each_slot(self, origin: Origin, visit: impl FnMut(RawSlot)) {
         let header = self.header().plain();
         if !header.is_inert() {
             let everywhere = Span { start: Address(0), end: Address(usize::MAX) };
-            self.each_slot_near(header.shape(), everywhere, visit);
+            self.each_slot_near(header.shape(), everywhere, origin, visit);
         }
     }
 
@@ -142,13 +142,14 @@ impl Object {
         self,
         shape: &Shape,
         window: Span,
+        origin: Origin,
         mut visit: impl FnMut(RawSlot),
     ) {
         if shape.is_leaf() {
             return;
         }
         if let (SlotMap::Traced, Some(described)) = (shape.slots, Type::around(shape)) {
-            return described.each_slot_near(self, window, &mut visit);
+            return described.each_slot_near(self, window, origin, &mut visit);
         }
         let first = self.payload(shape);
         let mut values = Span::at(first, Bytes(1));
@@ -160,10 +161,15 @@ impl Object {
         }
         let mut value = values.start;
         while value < values.end {
-            match shape.slots {
-                SlotMap::Words(map) => RawSlot::each_in(value, map, &mut visit),
+            if !RawSlot::each_in(
+                value,
+                shape.slots,
+                origin,
+                #[inline(always)]
+                |slot| visit(slot),
+            ) {
                 // SAFETY: a whole object holds values of its shape.
-                SlotMap::Traced => unsafe { (shape.trace)(value, &mut Visitor(&mut visit)) },
+                unsafe { (shape.trace)(value, &mut Visitor(&mut visit, origin)) }
             }
             value = value + shape.stride.max(Bytes(1));
         }

@@ -6,7 +6,7 @@
 //! Invariant `lock-not-slot`: no slot under a lock is remembered by address; its outermost lock is.
 
 use super::shape::trace_value;
-use super::{Object, RawSlot, Trace, Visitor, Word};
+use super::{Object, Origin, RawSlot, Trace, Visitor, Word};
 use crate::base::{Address, Bytes};
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -72,10 +72,10 @@ impl RawLock {
     /// Visits the references under the lock, unless it has a writer. A writer applies the barriers
     /// to every slot before and after, so nobody need come back. No writer exists in a pause.
     #[inline(never)]
-    pub(super) fn each_reference(&self, visit: &mut dyn FnMut(RawSlot, Object)) {
+    pub(super) fn each_reference(&self, origin: Origin, visit: &mut dyn FnMut(RawSlot, Object)) {
         if self.try_read() {
             // SAFETY: we are a reader.
-            unsafe { self.each_reference_held(visit) };
+            unsafe { self.each_reference_held(origin, visit) };
             self.unlock(false);
         }
     }
@@ -83,12 +83,17 @@ impl RawLock {
     /// # Safety
     ///
     /// The caller holds the lock, and has not lent the value mutably.
-    pub(crate) unsafe fn each_reference_held(&self, visit: &mut dyn FnMut(RawSlot, Object)) {
+    pub(crate) unsafe fn each_reference_held(
+        &self,
+        origin: Origin,
+        visit: &mut dyn FnMut(RawSlot, Object),
+    ) {
         let Some(tracer) = self.slot().load().lock_tracer() else { return };
         // SAFETY: `new` put a tracer there, which describes the value.
         unsafe {
             let tracer = &*tracer.pointer::<LockTracer>();
-            let visitor = &mut Visitor(&mut |slot: RawSlot| slot.each_reference(&mut *visit));
+            let visitor =
+                &mut Visitor(&mut |slot: RawSlot| slot.each_reference(origin, &mut *visit), origin);
             (tracer.trace)(Address::of(self) + tracer.offset, visitor);
         }
     }

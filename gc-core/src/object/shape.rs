@@ -36,7 +36,7 @@ pub(crate) struct Shape {
     pub(crate) slots: SlotMap,
     pub(crate) align: Bytes,
     pub(crate) form: Form,
-    /// A word-aligned `Value` with a word map: its slots are found with no further look here.
+    /// A word-aligned `Value` with a map: its slots are found with no further look here.
     pub(crate) simple: bool,
     /// It begins a [`Type`](super::Type), which has its name and, if they are `Traced`, its slots.
     pub(crate) described: bool,
@@ -64,7 +64,7 @@ impl Shape {
             Form::Array => (2 * Bytes::WORD.0, size_of::<T>()),
             _ => (Bytes::WORD.0 + size_of::<T>(), 0),
         };
-        let mapped = matches!(T::SLOTS, SlotMap::Words(_));
+        let mapped = !matches!(T::SLOTS, SlotMap::Traced);
         Self {
             base: Bytes(base + slack.0).align_up(Bytes::WORD),
             stride: Bytes(stride),

@@ -1,201 +1,158 @@
-//! The one place that knows what the word in a slot means.
+//! Reading and writing a slot of either width, with no barriers.
 
-use super::{Object, RawLock};
+use super::{NARROWS, Object, Origin, RawLock, SlotMap, Word};
 use crate::base::{Address, Bytes};
-use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use core::sync::atomic::{AtomicU32, AtomicUsize};
 
-/// The content of a slot:
-///
-/// ```text
-/// null            |                0        | 0 | 0 |
-/// reference       | object address | colour | 0 | 0 |
-/// small integer   | integer                     | 1 |
-/// start of a lock | tracer's address        | 1 | 0 |
-/// ```
-///
-/// Only 64-bit addresses have room for a colour.
+/// The address of a slot. Valid until the present scope, step or pause ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(transparent)]
-pub struct Word(pub(crate) usize);
-
-const INTEGER: usize = 1;
-const LOCK: usize = 2;
-const TAG: usize = INTEGER | LOCK;
-const COLOUR: usize = (Bytes::WORD.0 - 1) & !TAG;
-
-/// One of two, which take turns at meaning "stored or healed since relocation last began". Under a
-/// collector that never relocates, all references have the first, which is no bit at all.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[repr(transparent)]
-pub(crate) struct Colour(usize);
-
-impl Colour {
-    /// Whether there is a second one.
-    pub(crate) const VARIES: bool = COLOUR != 0;
-
-    #[inline(always)]
-    pub(crate) fn new(second: bool) -> Self {
-        Self(if second { COLOUR } else { 0 })
-    }
-
-    #[inline(always)]
-    pub(crate) fn bits(self) -> usize {
-        if Self::VARIES { self.0 } else { 0 }
-    }
+pub(crate) struct RawSlot {
+    address: Address,
+    /// For a narrow slot, its heap's.
+    #[cfg(target_pointer_width = "64")]
+    origin: Option<Origin>,
 }
 
-impl Word {
-    pub(crate) const NULL: Self = Self(0);
-
-    #[inline(always)]
-    pub(crate) fn reference(object: Object) -> Self {
-        Self(object.address().0)
-    }
-
-    /// This reference, which has no colour yet, in `colour`.
-    #[inline(always)]
-    pub(crate) fn painted(self, colour: Colour) -> Self {
-        Self(self.0 | colour.bits())
-    }
-
-    /// The same with no colour, if it is a reference.
-    #[inline(always)]
-    pub(crate) fn plain(self) -> Self {
-        self.object().map_or(self, Self::reference)
-    }
-
-    /// Loses the integer's top bit.
-    #[inline(always)]
-    pub(crate) const fn integer(value: isize) -> Self {
-        Self((value as usize) << 1 | INTEGER)
-    }
-
-    #[inline]
-    pub(super) fn lock(tracer: Address) -> Self {
-        Self(tracer.0 | LOCK)
-    }
-
-    /// The target, whatever the colour. That of a stale reference is only a place to look up.
-    #[inline(always)]
-    pub(crate) fn object(self) -> Option<Object> {
-        // SAFETY: invariant `live-is-closed`: a reference in a slot leads to an object.
-        (self.0 & TAG == 0 && self.0 != 0).then(|| unsafe { Object::at(Address(self.0 & !COLOUR)) })
-    }
-
-    /// The target, if this is a reference in the `good` colour.
-    #[inline(always)]
-    pub(crate) fn fresh(self, good: Colour) -> Option<Object> {
-        let address = self.0 ^ good.bits();
-        // SAFETY: as in `object`.
-        (address & (TAG | COLOUR) == 0 && self.0 != 0)
-            .then(|| unsafe { Object::at(Address(address)) })
-    }
-
-    /// Where the target was, if this is a reference in the other colour.
-    #[inline(always)]
-    pub(crate) fn stale(self, good: Colour) -> Option<Object> {
-        self.object().filter(|_| self.fresh(good).is_none())
-    }
-
-    /// Whether this is null or an integer.
-    #[inline(always)]
-    pub(crate) fn leads_nowhere(self) -> bool {
-        self.0 == 0 || self.0 & INTEGER != 0
-    }
-
-    /// # Safety
-    ///
-    /// This is a reference with no colour.
-    #[inline(always)]
-    pub(crate) unsafe fn object_unchecked(self) -> Object {
-        // SAFETY: the caller's promise.
-        unsafe { Object::at(Address(self.0)) }
-    }
-
-    #[inline(always)]
-    pub(crate) const fn as_integer(self) -> Option<isize> {
-        if self.0 & INTEGER != 0 { Some(self.0 as isize >> 1) } else { None }
-    }
-
-    #[inline(always)]
-    pub(crate) fn is_lock(self) -> bool {
-        self.0 & TAG == LOCK
-    }
-
-    pub(super) fn lock_tracer(self) -> Option<Address> {
-        self.is_lock().then_some(Address(self.0.wrapping_sub(LOCK)))
-    }
-}
-
-/// The address of a slot, with no barriers. Valid until the present scope, step or pause ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct RawSlot(Address);
+/// Marks a narrow slot in a log.
+const NARROW: usize = NARROWS as usize;
 
 impl RawSlot {
     #[inline(always)]
     pub(crate) fn of(word: &AtomicUsize) -> Self {
-        Self(Address::of(word))
+        // SAFETY: it is a word.
+        unsafe { Self::at(Address::of(word), None) }
     }
 
     /// # Safety
     ///
-    /// A slot lies at `address`.
+    /// A slot lies at `address`: a narrow one that counts from `origin`, or else a whole word.
     #[inline(always)]
-    pub(crate) unsafe fn at(address: Address) -> Self {
-        Self(address)
+    pub(crate) unsafe fn at(address: Address, origin: Option<Origin>) -> Self {
+        debug_assert!(NARROWS || origin.is_none());
+        Self {
+            address,
+            #[cfg(target_pointer_width = "64")]
+            origin,
+        }
     }
 
-    /// Visits the words after `value` that `map` names.
+    #[inline(always)]
+    fn origin(self) -> Option<Origin> {
+        #[cfg(target_pointer_width = "64")]
+        return self.origin;
+        #[cfg(not(target_pointer_width = "64"))]
+        None
+    }
+
+    /// What a log holds for this slot.
+    #[inline(always)]
+    pub(crate) fn logged(self) -> usize {
+        self.address.0 | self.origin().map_or(0, |_| NARROW)
+    }
+
+    /// # Safety
+    ///
+    /// `entry` came from `logged`, in the heap of `origin`. The slot is used only if it still exists.
+    #[inline(always)]
+    pub(crate) unsafe fn from_log(entry: usize, origin: Origin) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe { Self::at(Address(entry & !NARROW), (entry & NARROW != 0).then_some(origin)) }
+    }
+
+    /// Visits the slots of `value` that `map` names; false if only a trace can find them.
     #[cfg_attr(target_pointer_width = "64", inline(always))]
-    pub(crate) fn each_in(value: Address, mut map: usize, mut visit: impl FnMut(Self)) {
+    pub(crate) fn each_in(
+        value: Address,
+        map: SlotMap,
+        origin: Origin,
+        visit: impl FnMut(Self),
+    ) -> bool {
+        match map {
+            SlotMap::Words(map) => Self::each_bit(value, map, None, visit),
+            SlotMap::Halves(map) if NARROWS => Self::each_bit(value, map, Some(origin), visit),
+            _ => return false,
+        }
+        true
+    }
+
+    #[cfg_attr(target_pointer_width = "64", inline(always))]
+    fn each_bit(
+        value: Address,
+        mut map: usize,
+        origin: Option<Origin>,
+        mut visit: impl FnMut(Self),
+    ) {
+        let size = origin.map_or(Bytes::WORD, |_| Bytes::WORD / 2);
         while map != 0 {
-            visit(Self(value + Bytes::words(map.trailing_zeros() as usize)));
+            // SAFETY: the map says so.
+            visit(unsafe { Self::at(value + size * map.trailing_zeros() as usize, origin) });
             map &= map - 1;
         }
     }
 
     #[inline(always)]
     pub(crate) fn address(self) -> Address {
-        self.0
+        self.address
     }
 
     #[inline(always)]
     fn word(self) -> &'static AtomicUsize {
-        // SAFETY: the type's invariant.
-        unsafe { &*self.0.pointer() }
+        // SAFETY: the type's invariant; callers have seen that there is no origin.
+        unsafe { &*self.address.pointer() }
+    }
+
+    #[inline(always)]
+    fn half(self) -> &'static AtomicU32 {
+        // SAFETY: the type's invariant; callers have seen that there is an origin.
+        unsafe { &*self.address.pointer() }
     }
 
     /// Acquire: pairs with `store`, which publishes the object referred to.
     #[inline(always)]
     pub(crate) fn load(self) -> Word {
-        Word(self.word().load(Acquire))
+        match self.origin() {
+            None => Word(self.word().load(Acquire)),
+            Some(origin) => origin.widen(self.half().load(Acquire)),
+        }
     }
 
     #[inline(always)]
     pub(crate) fn store(self, word: Word) {
-        self.word().store(word.0, Release);
+        match self.origin() {
+            None => self.word().store(word.0, Release),
+            Some(origin) => self.half().store(origin.narrow(word), Release),
+        }
     }
 
     #[inline]
     pub(crate) fn swap(self, word: Word) -> Word {
-        Word(self.word().swap(word.0, AcqRel))
+        match self.origin() {
+            None => Word(self.word().swap(word.0, AcqRel)),
+            Some(origin) => origin.widen(self.half().swap(origin.narrow(word), AcqRel)),
+        }
     }
 
     #[inline]
     pub(crate) fn compare_exchange(self, current: Word, new: Word) -> Result<Word, Word> {
-        self.word().compare_exchange(current.0, new.0, AcqRel, Acquire).map(Word).map_err(Word)
+        let Some(origin) = self.origin() else {
+            let result = self.word().compare_exchange(current.0, new.0, AcqRel, Acquire);
+            return result.map(Word).map_err(Word);
+        };
+        let (old, new) = (origin.narrow(current), origin.narrow(new));
+        let result = self.half().compare_exchange(old, new, AcqRel, Acquire);
+        result.map(|_| current).map_err(|found| origin.widen(found))
     }
 
     /// Visits the reference in this slot or, if it starts a lock, those under the lock.
     #[cfg_attr(target_pointer_width = "64", inline(always))]
-    pub(crate) fn each_reference(self, mut visit: impl FnMut(Self, Object)) {
+    pub(crate) fn each_reference(self, origin: Origin, mut visit: impl FnMut(Self, Object)) {
         let word = self.load();
         if let Some(object) = word.object() {
             visit(self, object);
         } else if word.is_lock() {
             // SAFETY: only a lock's first word has this tag.
-            unsafe { &*self.0.pointer::<RawLock>() }.each_reference(&mut visit);
+            unsafe { &*self.address.pointer::<RawLock>() }.each_reference(origin, &mut visit);
         }
     }
 }

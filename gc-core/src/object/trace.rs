@@ -1,6 +1,6 @@
 //! How a Rust type tells the collector where its slots are.
 
-use super::RawSlot;
+use super::{Origin, RawSlot};
 use crate::base::Bytes;
 
 /// A type that may live in the heap of the scope `'gc`. Derive it.
@@ -39,7 +39,7 @@ pub unsafe trait Rebrand {
 }
 
 /// Receives the slots of a value.
-pub struct Visitor<'a>(pub(crate) &'a mut dyn FnMut(RawSlot));
+pub struct Visitor<'a>(pub(crate) &'a mut dyn FnMut(RawSlot), pub(crate) Origin);
 
 impl Visitor<'_> {
     #[inline]
@@ -57,7 +57,10 @@ impl Visitor<'_> {
 pub enum SlotMap {
     /// Bit `n` is set if word `n` is a slot.
     Words(usize),
-    /// Only [`Trace::trace`] can tell: the type is an enum, or too long for the bits.
+    /// Bit `n` is set if half-word `n` is a [narrow](crate::Narrow) slot.
+    Halves(usize),
+    /// Only [`Trace::trace`] can tell: the type is an enum, has slots of both widths, or is too long
+    /// for the bits.
     Traced,
 }
 
@@ -77,6 +80,11 @@ impl SlotMap {
             (_, Self::Words(0)) => self,
             (Self::Words(ours), Self::Words(theirs)) if word <= theirs.leading_zeros() as usize => {
                 Self::Words(ours | theirs << word)
+            }
+            (Self::Words(ours @ 0) | Self::Halves(ours), Self::Halves(theirs))
+                if offset / 4 <= theirs.leading_zeros() as usize =>
+            {
+                Self::Halves(ours | theirs << (offset / 4))
             }
             _ => Self::Traced,
         }

@@ -9,6 +9,7 @@
 
 use super::{BLOCK, Bitmap, Cards, Flags, Region};
 use crate::base::{Address, Bytes, Span};
+use crate::object::Origin;
 use core::sync::atomic::AtomicU8;
 use core::sync::atomic::Ordering::{Acquire, Release};
 
@@ -181,6 +182,11 @@ pub(crate) struct Map {
 }
 
 impl Map {
+    #[inline(always)]
+    pub(crate) fn origin(&self) -> Origin {
+        Origin::of(self.heap)
+    }
+
     pub(super) fn bitmap(&self, second: bool) -> Bitmap {
         self.bitmaps[usize::from(second)]
     }

@@ -48,19 +48,20 @@ impl Remembered {
     /// Remembers that `slot` leads to a young object.
     #[inline(always)]
     pub(crate) fn add_young(&self, space: &Space, log: &Log, slot: RawSlot) {
-        if !log.push(slot.address().0) {
-            self.add_young_slowly(space, log, slot.address());
+        if !log.push(slot.logged()) {
+            self.add_young_slowly(space, log, slot.logged());
         }
     }
 
     #[cold]
-    fn add_young_slowly(&self, space: &Space, log: &Log, slot: Address) {
+    fn add_young_slowly(&self, space: &Space, log: &Log, entry: usize) {
         self.flush_young(log);
+        let slot = Address(entry);
         let (dirt, card) = (self.dirt.load(Relaxed), space.map.cards.card(slot));
         // A dirty card covers the slot already, and asking in vain for a packet takes two locks.
         if card.load(Relaxed) & dirt != 0
             || self.logged.load(Relaxed) >= self.log_limit
-            || !log.restart(space, slot.0)
+            || !log.restart(space, entry)
         {
             for summary in [card, &space.map.region(slot).dirty, &self.dirty] {
                 if summary.load(Relaxed) & dirt == 0 {
@@ -117,9 +118,9 @@ impl Remembered {
     /// Remembers that `slot` leads to a candidate.
     #[inline]
     pub(crate) fn add_candidate(&self, space: &Space, log: &Log, slot: RawSlot) {
-        if !log.push(slot.address().0) {
+        if !log.push(slot.logged()) {
             self.refine(space, log);
-            if !log.restart(space, slot.address().0) {
+            if !log.restart(space, slot.logged()) {
                 self.file(space, &mut self.allowance.lock(), slot);
             }
         }
@@ -131,14 +132,16 @@ impl Remembered {
         let mut allowance = self.allowance.lock();
         for &slot in packet.iter() {
             // SAFETY: a slot was logged, and logs are refined before anything moves or is freed.
-            self.file(space, &mut allowance, unsafe { RawSlot::at(Address(slot)) });
+            self.file(space, &mut allowance, unsafe {
+                RawSlot::from_log(slot, space.map.origin())
+            });
         }
         drop(allowance);
         packet.free(space);
     }
 
     fn file(&self, space: &Space, allowance: &mut usize, slot: RawSlot) {
-        slot.each_reference(|_, target| {
+        slot.each_reference(space.map.origin(), |_, target| {
             let flags = space.map.flags(target.address());
             if !flags.contains(Flags::CANDIDATE) {
                 return;
@@ -150,7 +153,7 @@ impl Remembered {
                 *allowance = allowance.checked_sub(1).filter(|_| allowed)?;
                 Packet::new(space, Access::Interrupt)
             };
-            if !chain.push_word(slot.address().0, more) {
+            if !chain.push_word(slot.logged(), more) {
                 space.map.set_flags(candidate, flags - Flags::CANDIDATE);
             }
             candidate.incoming.set(chain);

@@ -67,6 +67,35 @@ fn the_largest_settings_work_and_cost_little<C: Collector>() {
     }
 }
 
+#[test]
+#[cfg(target_pointer_width = "64")]
+fn narrow_slots_work_up_to_their_cap_and_are_refused_beyond_it() {
+    use gc_core::{Narrow, Slot};
+    let stores = |cap, way| {
+        let mut mutator = <Heap>::new(Mmap::new(), cap).unwrap().mutator().unwrap();
+        let holder = mutator.run(|tx| tx.root(tx.alloc(Slot::<u32, Narrow>::null())?)).unwrap();
+        let store = mutator.run(|tx| {
+            let (slot, seven, cx) = (holder.get(tx), Some(tx.alloc(7)?), tx.repeatable());
+            assert!(slot.get(cx).is_none());
+            match way {
+                0 => slot.set(cx, seven),
+                1 => _ = slot.swap(cx, seven),
+                2 => _ = slot.compare_exchange(cx, None, seven),
+                _ => Slot::copy(cx, &[Slot::new(cx, seven)], std::slice::from_ref(&slot)),
+            }
+            Ok(())
+        });
+        store.unwrap();
+        mutator.compact().unwrap();
+        assert_eq!(mutator.enter(|cx| holder.get(cx).get(cx).map(|number| *number)), Some(7));
+    };
+    for way in 0..4 {
+        stores(Narrow::MAX_CAP, way);
+        let panic = std::panic::catch_unwind(|| stores(Narrow::MAX_CAP * 2, way)).unwrap_err();
+        assert!(panic.downcast_ref::<&str>().unwrap().contains("at most 4 GiB"));
+    }
+}
+
 for_each_collector!(a_request_beyond_the_limits_starts_no_collection);
 fn a_request_beyond_the_limits_starts_no_collection<C: Collector>() {
     let mut rig = Rig::<C>::new(Bytes::mib(4));

@@ -1,10 +1,10 @@
 //! Reading and changing the edges of any vertex, and comparing them with the shadow's.
 
 use crate::field::{Field, with_field};
-use crate::objects::{Body, Filling, Link, Part, Ref, State, decoy, text};
+use crate::objects::{Any, Body, Filling, Link, NarrowLink, Part, Ref, State, decoy, text};
 use crate::scope::{Scope, address};
 use crate::shadow::{Edge, Id, Strength};
-use gc_core::{Collector, Gc, Lock, Slot};
+use gc_core::{Collector, Gc, Kind, Lock, Slot};
 
 pub fn edge(target: Option<Ref<'_>>) -> Edge {
     target.map_or(Edge::Null, |target| Edge::to(target.tag().id))
@@ -27,8 +27,9 @@ impl<'gc, C: Collector> Scope<'_, 'gc, C> {
         let (id, tx) = (self.check(vertex), self.tx);
         let node = &self.model.shadow.nodes[id];
         let intact = match vertex.body() {
-            Body::Record(filling, _) => filling.is_of(id),
+            Body::Record(filling, _) | Body::NarrowRecord(filling, _) => filling.is_of(id),
             Body::Owner(Part::Array(array)) => array.get(tx).len() == node.edges.len(),
+            Body::Owner(Part::NarrowArray(array)) => array.get(tx).len() == node.edges.len(),
             Body::Owner(Part::Rows(rows)) => rows.get(tx).iter().all(|row| row.filling.is_of(id)),
             Body::Owner(Part::Placed(row)) => row.get(tx).filling.is_of(id),
             Body::Owner(Part::Words(words)) => {
@@ -73,6 +74,7 @@ impl<'gc, C: Collector> Scope<'_, 'gc, C> {
             }
             _ => with_field(cx, vertex, index, &mut |field| match field {
                 Field::Opt(slot) => target = slot.get(cx),
+                Field::Narrow(slot) => target = slot.get(cx),
                 Field::Req(slot) => target = Some(slot.get(cx)),
                 Field::Tagged(slot) => {
                     (target, integer) = (slot.get(cx).as_gc(), slot.get(cx).as_int());
@@ -180,10 +182,8 @@ impl<'gc, C: Collector> Scope<'_, 'gc, C> {
         let Some(vertex) = self.pick() else { return };
         match Gc::into_ref(vertex).body() {
             Body::Owner(Part::Locked(lock)) => self.rewrite_lock(vertex.tag().id, lock),
-            _ => {
-                let source = self.pick().filter(|it| !self.links(*it).is_empty());
-                self.copy_links(source.unwrap_or(vertex), vertex);
-            }
+            _ if self.narrow_links(vertex).is_empty() => self.copy_links(vertex, Self::links),
+            _ => self.copy_links(vertex, Self::narrow_links),
         }
     }
 
@@ -192,12 +192,25 @@ impl<'gc, C: Collector> Scope<'_, 'gc, C> {
             Body::Record(_, links) => links,
             Body::Owner(Part::Array(array)) => Gc::into_ref(array.get(self.tx)),
             Body::Owner(Part::Vec(vec)) => vec.cells_from(self.tx, 0),
-            Body::Owner(_) => &[],
+            _ => &[],
         }
     }
 
-    fn copy_links(&mut self, source: Ref<'gc>, sink: Ref<'gc>) {
-        let (from, to) = (self.links(source), self.links(sink));
+    fn narrow_links(&self, vertex: Ref<'gc>) -> &'gc [NarrowLink<'gc>] {
+        match Gc::into_ref(vertex).body() {
+            Body::NarrowRecord(_, links) => links,
+            Body::Owner(Part::NarrowArray(array)) => Gc::into_ref(array.get(self.tx)),
+            _ => &[],
+        }
+    }
+
+    fn copy_links<K: Kind>(
+        &mut self,
+        sink: Ref<'gc>,
+        links: fn(&Self, Ref<'gc>) -> &'gc [Slot<'gc, Any<'gc>, K>],
+    ) {
+        let source = self.pick().filter(|it| !links(self, *it).is_empty()).unwrap_or(sink);
+        let (from, to) = (links(self, source), links(self, sink));
         let count = self.below(from.len().min(to.len()) + 1);
         let (start, at) = (self.below(from.len() - count + 1), self.below(to.len() - count + 1));
         Slot::copy(self.tx.repeatable(), &from[start..][..count], &to[at..][..count]);

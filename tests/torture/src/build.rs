@@ -2,13 +2,13 @@
 
 use crate::access::edge;
 use crate::objects::{
-    Align16, Align64, Align4096, Any, Body, Filling, Link, Owner, Part, Record, Ref, Row, Tag,
-    TokenSlot, decoy, text,
+    Align16, Align64, Align4096, Any, Body, Filling, Link, NarrowLink, Owner, Part, Record, Ref,
+    Row, Tag, TokenSlot, decoy, text,
 };
 use crate::scope::{Scope, address};
 use crate::settings::one_of;
 use crate::shadow::{Edge, Id, Node, Strength};
-use gc_core::{Collector, Full, Gc, Lock, Number, Root, Slot, Trace, Untraced};
+use gc_core::{Collector, Full, Gc, Kind, Lock, Number, Root, Slot, Trace, Untraced};
 
 impl<'gc, C: Collector> Scope<'_, 'gc, C> {
     fn node(&mut self, id: Id) -> &mut Node {
@@ -16,7 +16,10 @@ impl<'gc, C: Collector> Scope<'_, 'gc, C> {
     }
 
     /// The next slot of `id`. Of `count` slots, only a few lead anywhere.
-    fn link(&mut self, id: Id, count: usize) -> Link<'gc> {
+    fn link<K>(&mut self, id: Id, count: usize) -> Slot<'gc, Any<'gc>, K>
+    where
+        K: Kind<Value<'gc, Any<'gc>> = Option<Ref<'gc>>>,
+    {
         let target = if self.below(count + 2) < 3 + count / 64 { self.pick() } else { None };
         self.node(id).edges.push(edge(target));
         Slot::new(self.tx, target)
@@ -43,10 +46,19 @@ impl<'gc, C: Collector> Scope<'_, 'gc, C> {
         Ok(self.finish(id, self.tx.alloc_dyn::<Any<'gc>, _>(record)?))
     }
 
+    fn narrow_record<const N: usize>(&mut self, id: Id) -> Result<Ref<'gc>, Full<'gc>> {
+        let links: [NarrowLink<'gc>; N] = std::array::from_fn(|_| self.link(id, N));
+        let record =
+            Record { tag: Tag { id, number: Number::new(0) }, filling: [decoy(id)], links };
+        Ok(self.finish(id, self.tx.alloc_dyn::<Any<'gc>, _>(record)?))
+    }
+
     pub fn build(&mut self) -> Result<Ref<'gc>, Full<'gc>> {
         let id = self.model.shadow.new_node();
         match self.below(100) {
-            0..20 => self.record::<_, 2>(id, [0usize; 0]),
+            0..12 => self.record::<_, 2>(id, [0usize; 0]),
+            12..19 => self.narrow_record::<3>(id),
+            19 => self.narrow_record::<70>(id),
             20..25 => self.record::<_, 0>(id, [decoy(id); 3]),
             // More slots than a word has bits.
             25..27 => self.record::<_, 70>(id, [decoy(id); 1]),
@@ -70,8 +82,10 @@ impl<'gc, C: Collector> Scope<'_, 'gc, C> {
 
     /// An object of some kind that has slots, the first few of which lead to objects of its own.
     pub fn build_cache(&mut self) -> Result<Ref<'gc>, Full<'gc>> {
-        let (id, choice) =
-            (self.model.shadow.new_node(), one_of(&mut self.model.rng, &[0, 7, 10, 10, 11, 17]));
+        let (id, choice) = (
+            self.model.shadow.new_node(),
+            one_of(&mut self.model.rng, &[0, 7, 10, 10, 11, 17, 18]),
+        );
         let cache = self.owner(id, choice)?;
         for index in 0..self.node(id).edges.len().min(4) {
             let own = self.build()?;
@@ -183,6 +197,10 @@ impl<'gc, C: Collector> Scope<'_, 'gc, C> {
                 let token = |_| Untraced(self.model.shadow.token(id));
                 Part::Tokens(Slot::new(tx, tx.alloc_slice(length, token)?))
             }
+            (18, _) => {
+                let length = self.elements(id, 4);
+                Part::NarrowArray(Slot::new(tx, tx.alloc_slice(length, |_| self.link(id, length))?))
+            }
             _ => {
                 let length = self.elements(id, 8);
                 Part::Array(Slot::new(tx, tx.alloc_slice(length, |_| self.link(id, length))?))
@@ -210,7 +228,7 @@ impl<'gc, C: Collector> Scope<'_, 'gc, C> {
             let id = self.model.shadow.new_node();
             self.node(id).edges = vec![edge(head), Edge::Null];
             let tag = Tag { id, number: Number::new(0) };
-            let links = [Slot::new(self.tx, head), Slot::null()];
+            let links = [Link::new(self.tx, head), Slot::null()];
             let cell = Record { tag, filling: ([decoy(id); 57], None::<Link<'gc>>), links };
             head = Some(self.finish(id, self.tx.alloc_dyn::<Any<'gc>, _>(cell)?));
         }

@@ -1,13 +1,14 @@
 //! Finding a vertex's slots, and storing in one of any kind.
 
 use crate::access::edge;
-use crate::objects::{Any, Body, Link, Part, Ref, State};
+use crate::objects::{Any, Body, Link, NarrowLink, Part, Ref, State};
 use crate::shadow::Edge;
 use gc_core::{Collector, Cx, IntOr, Kind, Req, Slot, Tagged};
 
 /// A slot of any kind.
 pub enum Field<'a, 'gc> {
     Opt(&'a Link<'gc>),
+    Narrow(&'a NarrowLink<'gc>),
     Req(&'a Slot<'gc, Any<'gc>, Req>),
     Tagged(&'a Slot<'gc, Any<'gc>, Tagged>),
 }
@@ -24,6 +25,7 @@ impl<'gc> Field<'_, 'gc> {
         let way = random.rem_euclid(5);
         match (self, target) {
             (Self::Opt(slot), _) => replace(cx, slot, target, way),
+            (Self::Narrow(slot), _) => replace(cx, slot, target, way),
             (Self::Req(slot), Some(target)) => replace(cx, slot, target, way),
             (Self::Req(_), None) => return,
             (Self::Tagged(slot), Some(target)) => replace(cx, slot, target.into(), way),
@@ -45,17 +47,19 @@ pub fn with_field<'gc, C: Collector>(
 ) {
     let part = match vertex.body() {
         Body::Record(_, links) => return access(Field::Opt(&links[index])),
+        Body::NarrowRecord(_, links) => return access(Field::Narrow(&links[index])),
         Body::Owner(part) => part,
     };
     match (part, index) {
-        (Part::Kinds(slot, ..), 0) => access(Field::Opt(slot)),
+        (Part::Kinds(slot, ..), 0) => access(Field::Narrow(slot)),
         (Part::Kinds(_, slot, _), 1) => access(Field::Req(slot)),
         (Part::Kinds(.., slot), 2) => access(Field::Tagged(slot)),
         (Part::Array(array), _) => access(Field::Opt(&array.get(cx)[index])),
+        (Part::NarrowArray(array), _) => access(Field::Narrow(&array.get(cx)[index])),
         (Part::Rows(rows), _) => access(Field::Opt(&rows.get(cx)[index].link)),
         (Part::Placed(row), 0) => access(Field::Opt(&row.get(cx).link)),
         (Part::LockedRows(rows), _) => rows.get(cx)[index]
-            .read(cx, |link| access(Field::Opt(link.as_ref().unwrap_or(&Slot::null())))),
+            .read(cx, |link| access(Field::Narrow(link.as_ref().unwrap_or(&Slot::null())))),
         (Part::Locked(lock), _) => lock.read(cx, |state| match (state, index) {
             (State::Links(links), _) => access(Field::Opt(&links[index])),
             (State::Nested(link, _), 0) => access(Field::Opt(link)),

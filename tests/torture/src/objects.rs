@@ -3,11 +3,14 @@
 
 use crate::shadow::{Id, Token};
 use gc_core::collections::{HashMap, Vec, WeakMap};
-use gc_core::{Ephemeron, Gc, Lock, Number, Req, Slot, Tagged, Trace, Untraced, Weak, dyn_trait};
+use gc_core::{
+    Ephemeron, Gc, Lock, Narrow, Number, Req, Slot, Tagged, Trace, Untraced, Weak, dyn_trait,
+};
 
 pub type Any<'gc> = dyn Vertex<'gc> + 'gc;
 pub type Ref<'gc> = Gc<'gc, Any<'gc>>;
 pub type Link<'gc> = Slot<'gc, Any<'gc>>;
+pub type NarrowLink<'gc> = Slot<'gc, Any<'gc>, Narrow>;
 pub type TokenSlot<'gc> = Slot<'gc, Untraced<Token>>;
 
 pub trait Vertex<'gc> {
@@ -18,6 +21,7 @@ dyn_trait!(Vertex<'gc>);
 
 pub enum Body<'a, 'gc> {
     Record(&'a dyn Filling, &'a [Link<'gc>]),
+    NarrowRecord(&'a dyn Filling, &'a [NarrowLink<'gc>]),
     Owner(&'a Part<'gc>),
 }
 
@@ -91,6 +95,16 @@ impl<'gc, F: Filling, const N: usize> Vertex<'gc> for Record<F, [Link<'gc>; N]> 
     }
 }
 
+impl<'gc, F: Filling, const N: usize> Vertex<'gc> for Record<F, [NarrowLink<'gc>; N]> {
+    fn tag(&self) -> &Tag {
+        &self.tag
+    }
+
+    fn body(&self) -> Body<'_, 'gc> {
+        Body::NarrowRecord(&self.filling, &self.links)
+    }
+}
+
 #[derive(Trace)]
 pub struct Owner<'gc> {
     pub tag: Tag,
@@ -109,8 +123,9 @@ impl<'gc> Vertex<'gc> for Owner<'gc> {
 
 #[derive(Trace)]
 pub enum Part<'gc> {
-    Kinds(Link<'gc>, Slot<'gc, Any<'gc>, Req>, Slot<'gc, Any<'gc>, Tagged>),
+    Kinds(NarrowLink<'gc>, Slot<'gc, Any<'gc>, Req>, Slot<'gc, Any<'gc>, Tagged>),
     Array(Slot<'gc, [Link<'gc>], Req>),
+    NarrowArray(Slot<'gc, [NarrowLink<'gc>], Narrow<Req>>),
     Rows(Slot<'gc, [Row<'gc>], Req>),
     Words(Slot<'gc, [Number<usize>], Req>),
     Text(Slot<'gc, str, Req>),
@@ -119,7 +134,7 @@ pub enum Part<'gc> {
     Given(TokenSlot<'gc>),
     Placed(Slot<'gc, Row<'gc>, Req>),
     Locked(Lock<State<'gc>>),
-    LockedRows(Slot<'gc, [Lock<Option<Link<'gc>>>], Req>),
+    LockedRows(Slot<'gc, [Lock<Option<NarrowLink<'gc>>>], Req>),
     Weak(Slot<'gc, Weak<'gc, Any<'gc>>, Req>),
     Ephemeron(Slot<'gc, Ephemeron<'gc, Any<'gc>, Any<'gc>>, Req>),
     Vec(Vec<'gc, Option<Ref<'gc>>>),

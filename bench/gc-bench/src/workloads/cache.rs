@@ -1,10 +1,11 @@
 //! A chained hash table with LRU eviction, whose values change in size from phase to phase.
 
+use super::Slot;
 use super::data::{Data, digest, new_data};
 use crate::state::{GOLDEN, State, reduce};
 use crate::{Host, bench::Bench};
 use gc_core::host::Platform;
-use gc_core::{Collector, Cx, Full, Gc, OutOfMemory, Slot, Trace, Tx, View};
+use gc_core::{Collector, Cx, Full, Gc, OutOfMemory, Trace, Tx, View};
 
 type Link<'gc> = Slot<'gc, Entry<'gc>>;
 

@@ -1,9 +1,10 @@
 //! Random stores all over a large cyclic graph.
 
+use super::Slot;
 use crate::{Host, bench::Bench, state::State};
 use core::array;
 use gc_core::host::Platform;
-use gc_core::{Collector, Cx, Full, Gc, OutOfMemory, Req, Slot, Trace, Tx, View};
+use gc_core::{Collector, Cx, Full, Gc, OutOfMemory, Req, Trace, Tx, View};
 
 type Link<'gc> = Slot<'gc, Vertex<'gc>>;
 

@@ -21,3 +21,9 @@ pub mod tables;
 pub mod text;
 pub mod trees;
 pub mod window;
+
+/// The slot of the workloads that link small objects.
+#[cfg(feature = "narrow")]
+type Slot<'gc, T, K = gc_core::Opt> = gc_core::Slot<'gc, T, gc_core::Narrow<K>>;
+#[cfg(not(feature = "narrow"))]
+use gc_core::Slot;

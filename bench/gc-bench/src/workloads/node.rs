@@ -1,6 +1,7 @@
 //! The trees of `gcbench`, which are also the payloads of `splay`.
 
-use gc_core::{Collector, Full, Gc, Slot, Trace, Tx, View};
+use super::Slot;
+use gc_core::{Collector, Full, Gc, Trace, Tx, View};
 
 #[derive(Trace)]
 pub struct Node<'gc> {

@@ -1,9 +1,10 @@
 //! A persistent map: every update copies a path, and old versions share the rest.
 
+use super::Slot;
 use crate::{Host, bench::Bench, state::GOLDEN};
 use core::cmp::Ordering;
 use gc_core::host::Platform;
-use gc_core::{Collector, Full, Gc, OutOfMemory, Slot, Trace, Tx, View};
+use gc_core::{Collector, Full, Gc, OutOfMemory, Trace, Tx, View};
 
 /// The present version, and then the snapshots.
 const VERSIONS: usize = 8;

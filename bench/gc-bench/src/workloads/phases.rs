@@ -1,9 +1,10 @@
 //! The same objects all survive in one phase, and all die in the next.
 
+use super::Slot;
 use super::node::{Node, bottom_up, weigh};
 use crate::{Host, bench::Bench};
 use gc_core::host::Platform;
-use gc_core::{Collector, OutOfMemory, Slot};
+use gc_core::{Collector, OutOfMemory};
 
 const DEPTH: u32 = 3;
 

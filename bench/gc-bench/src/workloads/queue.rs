@@ -2,12 +2,13 @@
 //!
 //! They share a ring. A slot is the producer's while it is empty, and otherwise the consumer's.
 
+use super::Slot;
 use super::data::{Data, digest, new_data};
 use super::node::{Node, bottom_up, weigh};
 use crate::{Error, Host, bench::Bench, state::State};
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use gc_core::host::Platform;
-use gc_core::{Collector, Heap, OutOfMemory, Req, Root, Slot, Trace};
+use gc_core::{Collector, Heap, OutOfMemory, Req, Root, Trace};
 
 const CAPACITY: usize = 4096;
 

@@ -1,9 +1,10 @@
 //! Steady mutation of old objects.
 
+use super::Slot;
 use super::node::{Node, bottom_up, weigh};
 use crate::{Host, bench::Bench, state::State};
 use gc_core::host::Platform;
-use gc_core::{Collector, Cx, Full, Gc, Opt, OutOfMemory, Req, Root, Slot, Trace, Tx, View};
+use gc_core::{Collector, Cx, Full, Gc, Opt, OutOfMemory, Req, Root, Trace, Tx, View};
 
 const LEFT: usize = 0;
 const RIGHT: usize = 1;

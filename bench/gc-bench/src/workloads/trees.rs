@@ -1,8 +1,9 @@
 //! Short-lived trees beside a long-lived one.
 
+use super::Slot;
 use crate::{Host, bench::Bench, state::State};
 use gc_core::host::Platform;
-use gc_core::{Collector, Full, Gc, Mutator, OutOfMemory, Slot, Trace, Tx, View};
+use gc_core::{Collector, Full, Gc, Mutator, OutOfMemory, Trace, Tx, View};
 
 #[derive(Trace)]
 struct Pair<'gc> {

@@ -132,7 +132,7 @@ impl<'gc, K: Element<'gc>, V: Element<'gc>> HashMap<'gc, K, V> {
     }
 
     /// The value for `key`.
-    #[inline]
+    #[inline(always)]
     pub fn get<Q: ?Sized + Hash + Eq, C: Collector>(
         &self,
         view: &View<'gc, C>,

@@ -12,7 +12,7 @@ use super::{Inspector, Instance, living};
 use crate::base::{Address, Bytes, Span};
 use crate::collect::Parts;
 use crate::collector::Collector;
-use crate::object::{Form, Object, Reference, Role};
+use crate::object::{Form, Object, Origin, Reference, Role};
 use core::marker::PhantomData;
 use core::ops::ControlFlow::{self, Break, Continue};
 
@@ -211,7 +211,7 @@ impl Search<'_, '_> {
             let number = self.ring.next;
             self.ring.next += 1;
             let mut flow = Continue(());
-            each_held(self.ring.get(number).0, |held| {
+            each_held(self.ring.get(number).0, self.parts.space.map.origin(), |held| {
                 if flow.is_continue() {
                     flow = self.reach(held, Link::Entry(number));
                 }
@@ -243,13 +243,13 @@ fn may_hold(object: Object) -> bool {
 }
 
 /// Visits the objects that `holder` keeps alive.
-fn each_held(holder: Object, mut visit: impl FnMut(Object)) {
+fn each_held(holder: Object, origin: Origin, mut visit: impl FnMut(Object)) {
     // SAFETY: the form says so.
     let weak = matches!(holder.shape().form, Form::Weak | Form::Ephemeron)
         .then(|| unsafe { Reference::of(holder) }.referent());
-    holder.each_slot(|slot| {
+    holder.each_slot(origin, |slot| {
         if Some(slot) != weak {
-            slot.each_reference(|_, held| visit(held));
+            slot.each_reference(origin, |_, held| visit(held));
         }
     });
 }

@@ -22,6 +22,7 @@ impl Sealed for Any {}
 
 impl Kind for Any {
     type Value<'gc, T: ?Sized> = Value;
+    type Cell = core::sync::atomic::AtomicUsize;
 
     #[inline(always)]
     fn encode<T: ?Sized>(value: Value) -> Word {
@@ -53,7 +54,7 @@ impl fmt::Debug for Slot {
 impl Slot {
     fn raw(&self) -> RawSlot {
         // SAFETY: this is a slot.
-        unsafe { RawSlot::at(crate::Address::of(self)) }
+        unsafe { RawSlot::at(crate::Address::of(self), None) }
     }
 }
 
