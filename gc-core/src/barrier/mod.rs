@@ -3,28 +3,32 @@
 //! Every store makes one test: is the distance between the slot and its target, by exclusive or,
 //! under `quiet`? The collector sets that number at each pause:
 //!
-//! | `quiet` | When | Stores that go out of line |
+//! | `quiet` | When | Stores that do more |
 //! |---|---|---|
 //! | all ones | nothing is young or a candidate, and no marking | none |
 //! | a region's size | no marking | those that cross regions |
 //! | zero | marking | all |
 //!
-//! Out of line are the snapshot, incremental-update and card barriers. None of them has a fence:
-//! the collector reads a log only after its owner has handed it over.
+//! They go on to the snapshot, incremental-update and card barriers. None of those has a fence: the
+//! collector reads a log only after its owner has handed it over.
 
 mod load;
 mod locks;
+mod snapshot;
 
 use crate::base::{Bytes, Span};
-use crate::collect::{Marking, Notes, Parts};
+use crate::collect::{LOGS_WORDS, Marking, Notes, Parts};
 use crate::object::{Colour, Object, Origin, RawSlot, Word};
-use crate::space::Flags;
+use crate::space::{Flags, Log};
 use core::cell::Cell;
 
 #[repr(C)]
 pub(crate) struct Barrier {
     quiet: Cell<usize>,
     colour: Cell<Colour>,
+    /// Under snapshot marking, what `quiet` would be without it; otherwise zero.
+    logging: Cell<usize>,
+    overwritten: Log,
     /// For narrow slots: where they count from, and whether they reach the whole heap.
     pub(crate) origin: Origin,
     pub(crate) narrow_reaches: bool,
@@ -42,6 +46,8 @@ impl Barrier {
         Self {
             quiet: Cell::new(0),
             colour: Cell::default(),
+            logging: Cell::new(0),
+            overwritten: Log::default(),
             origin: parts.space.map.origin(),
             narrow_reaches: Origin::reaches(parts.space.map.heap),
             marking: Cell::new(Marking::Stopped),
@@ -60,9 +66,15 @@ impl Barrier {
         self.watched.set(if any_watched { self.parts.watched() } else { Flags::empty() });
         let crossing = if any_watched { self.parts.space.geometry.region } else { Bytes::MAX };
         self.quiet.set(if marking { 0 } else { crossing.0 });
+        if LOGS_WORDS {
+            self.logging.set(if self.marking.get() == Marking::Snapshot { crossing.0 } else { 0 });
+        }
     }
 
     pub(crate) fn flush(&self) {
+        if LOGS_WORDS {
+            self.flush_overwritten();
+        }
         self.notes.flush(self.parts);
     }
 
@@ -79,11 +91,14 @@ impl Barrier {
     /// Stores `word`, which refers to `target` if to anything.
     #[inline(always)]
     pub(crate) fn store(&self, slot: RawSlot, word: Word, target: Option<Object>) {
-        if target.map_or(0, |target| slot.address().0 ^ target.address().0) < self.quiet.get() {
-            slot.store(word);
-        } else {
-            self.store_slowly(slot, word);
+        let distance = target.map_or(0, |target| slot.address().0 ^ target.address().0);
+        if distance >= self.quiet.get() {
+            core::hint::cold_path();
+            if !(LOGS_WORDS && distance < self.logging.get() && self.try_log_old(slot)) {
+                return self.store_slowly(slot, word);
+            }
         }
+        slot.store(word);
     }
 
     /// For a loop of stores: tells which words need `store_slowly`, from state that it reads once.
@@ -101,17 +116,11 @@ impl Barrier {
 
     #[inline(never)]
     pub(crate) fn store_slowly(&self, slot: RawSlot, word: Word) {
-        // Racing stores may see the same old value, but one of them sees the snapshot's.
+        if LOGS_WORDS && self.logging.get() != 0 {
+            self.renew_overwritten();
+        }
         let old = slot.load();
         slot.store(word);
-        // Snapshot marking with nothing watched is common, and needs no look at any table.
-        if self.marking.get() == Marking::Snapshot
-            && self.watched.get().is_empty()
-            && (old.leads_nowhere()
-                || old.fresh(self.colour()).is_some_and(|old| self.notes.try_shade_old(old)))
-        {
-            return;
-        }
         self.replaced(slot, old, word);
     }
 

@@ -72,7 +72,9 @@ impl Parts {
     pub(crate) fn has_work(&self) -> bool {
         match self.phase() {
             Phase::Marking | Phase::Resurrecting => {
-                self.old.has_work(&self.space) || !self.handles.pass_is_over()
+                self.old.has_work(&self.space)
+                    || self.overwritten.len() != 0
+                    || !self.handles.pass_is_over()
             }
             Phase::Clearing => *self.old.discovered.lock() != 0 || !self.handles.pass_is_over(),
             Phase::Sweeping => self.sweep.load(Relaxed) < self.space.extent(),

@@ -29,16 +29,10 @@ impl Notes {
     #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(crate) fn shade(&self, parts: &Parts, object: Object) {
         if parts.space.map.flags(object.address()).contains(Flags::OLD)
-            && !self.try_shade_old(object)
+            && !self.shaded.push(object.address().0)
         {
             self.shade_slowly(parts, object);
         }
-    }
-
-    /// The same for an object known to be old; false if the log has no room.
-    #[inline(always)]
-    pub(crate) fn try_shade_old(&self, object: Object) -> bool {
-        self.shaded.push(object.address().0)
     }
 
     #[cold]

@@ -8,8 +8,8 @@ use crate::allocate::{Buffer, Generation, Lane, Supply};
 use crate::base::list::List;
 use crate::base::{Address, Bytes, Span};
 use crate::host::Masked;
-use crate::space::{Access, BLOCK, Denied, Flags, Handles, Remembered, Space};
-use crate::work::Gang;
+use crate::space::{Access, BLOCK, Chain, Denied, Flags, Handles, Remembered, Space};
+use crate::work::{Gang, Pool};
 use core::num::NonZeroUsize;
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
@@ -93,6 +93,8 @@ pub(crate) struct Parts {
     pub(super) faults: Faults,
     /// The marking of the old generation.
     pub(super) old: Trace,
+    /// Words that stores have overwritten meanwhile, when every object was old.
+    pub(crate) overwritten: Pool,
     phase: AtomicU8,
     /// Some region is a candidate.
     pub(crate) tracking: AtomicBool,
@@ -125,6 +127,7 @@ impl Parts {
                     counters: Counters::default(),
                     faults: faults,
                     old: Trace::new(platform),
+                    overwritten: Pool::new(platform, Chain::default()),
                     phase: AtomicU8::new(Phase::Idle as u8),
                     tracking: AtomicBool::new(false),
                     clear_soft: AtomicBool::new(false),

@@ -13,7 +13,7 @@
 use super::copy::Copier;
 use super::grey::{Grey, Spill};
 use super::ring::Ring;
-use super::{Notes, Parts};
+use super::{LOGS_WORDS, Notes, Parts};
 use crate::base::{Address, Bytes, prefetch};
 use crate::host::{Masked, Platform};
 use crate::object::{Colour, Header, Object, RawSlot};
@@ -130,7 +130,7 @@ impl<'a> Tracer<'a> {
         wanted: &mut dyn FnMut(&mut Self) -> bool,
     ) -> bool {
         loop {
-            let more = self.run(true)
+            let more = (LOGS_WORDS && self.read_overwritten()) | self.run(true)
                 || self.mark_spill()
                 || self.stack.steal()
                 || roots(self)

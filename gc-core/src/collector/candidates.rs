@@ -34,8 +34,13 @@ impl Core {
         if policy.tidying && holes + dark > self.parts.space.in_use() / 16 {
             return Bytes::MAX;
         }
-        // Very short pauses mostly promote in place, which takes free regions and no holes.
-        let margin = if self.relocates() && !self.is_bypassed() { limit / 8 } else { limit / 32 };
+        let margin = match self.is_bypassed() {
+            // Holes serve what is born old, and there is time to act if they do not.
+            true if policy.sizing.headroom() > policy.sizing.live() => Bytes::ZERO,
+            // Very short pauses mostly promote in place, which takes free regions and no holes.
+            false if self.relocates() => limit / 8,
+            _ => limit / 32,
+        };
         (self.spoken_for(policy) + policy.nursery.footprint() + margin).saturating_sub(limit)
     }
 

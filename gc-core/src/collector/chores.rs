@@ -12,7 +12,7 @@ use crate::observe::Trigger;
 use crate::work::Context;
 use core::sync::atomic::Ordering::Relaxed;
 
-/// The work in one slice of help, and the allocation for which one may be asked.
+/// The most work in one slice of help, and the allocation for which that much may be asked.
 const SLICE: (usize, Bytes) = (2048, Bytes::kib(4));
 /// How often a mutator's leases are halved at most, to make it help more often.
 const MOST_THROTTLE: u8 = 5;
@@ -74,36 +74,41 @@ impl Local {
         worth_trying
     }
 
-    /// Works on the cycle for as long as it is behind, within bounds of work and of time.
+    /// Does the work that this mutator owes the cycle, within bounds of work and of time.
     pub(super) fn assist(&self) {
-        let core = self.core;
-        let slices = self.unpaid.take().0.div_ceil(SLICE.1.0);
-        let is_behind =
-            || core.policy.lock().pacer.is_behind(core.done.get(), Bytes(core.spent.get()));
+        let (core, unpaid) = (self.core, self.unpaid.take());
+        let slices = unpaid.0.div_ceil(SLICE.1.0);
+        if slices == 0 {
+            return;
+        }
+        let frees = [Phase::Evacuating, Phase::Selecting, Phase::Relocating];
+        let owed = || {
+            let pacer = core.policy.lock().pacer;
+            let paced = pacer.owed(core.done.get(), Bytes(core.spent.get()), unpaid);
+            if frees.contains(&core.parts.phase()) { usize::MAX } else { paced }
+        };
+        let predictor = core.policy.lock().predictor;
+        let slice = (predictor.budget() / 8).min(SLICE.0);
         // Scopes that allocate much cannot come back sooner, however small their leases are.
         let quarters = if self.throttle.get() == MOST_THROTTLE { slices / 4 } else { 1 };
-        let mut deadline = None;
-        let mut in_time = || {
-            let allowance =
-                || core.policy.lock().predictor.target() / 4 * quarters.clamp(1, 4) as u64;
-            let now = core.now();
-            now <= *deadline.get_or_insert_with(|| now.saturating_add(allowance()))
-        };
-        for slice in 1..=slices {
-            let frees = [Phase::Evacuating, Phase::Selecting, Phase::Relocating];
-            let due = frees.contains(&core.parts.phase()) || is_behind();
-            if !due {
-                return self.throttle.set(self.throttle.get().saturating_sub(u8::from(slice == 1)));
+        let allowance = predictor.target() / 4 * quarters.clamp(1, 4) as u64;
+        let (mut paid, mut deadline) = (0, None);
+        while paid < slices.saturating_mul(SLICE.0) {
+            let left = owed().saturating_sub(paid);
+            if left == 0 {
+                return self.throttle.set(self.throttle.get().saturating_sub(u8::from(paid == 0)));
             }
-            if !in_time() {
+            let now = core.now();
+            if now > *deadline.get_or_insert(now.saturating_add(allowance)) {
                 break;
             }
-            if !self.step(SLICE.0, true) {
+            if !self.step(slice.min(left), true) {
                 return;
             }
+            paid += slice.min(left);
         }
-        // Still behind: come back sooner, rather than stay longer.
-        self.throttle.set((self.throttle.get() + u8::from(slices != 0)).min(MOST_THROTTLE));
+        // Still in debt: come back sooner, rather than stay longer.
+        self.throttle.set((self.throttle.get() + 1).min(MOST_THROTTLE));
     }
 }
 

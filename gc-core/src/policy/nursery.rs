@@ -36,7 +36,8 @@ impl Nursery {
         Self {
             size,
             most,
-            survived: Bytes::ZERO,
+            // Nothing vouches for the first collection.
+            survived: size,
             crowded: false,
             proofs: 0,
             next_bypass: BYPASS.0,

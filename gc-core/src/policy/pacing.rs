@@ -2,7 +2,8 @@
 //!
 //! A cycle gets a *runway*: the room that mutators will use up while it runs. Its work is due in
 //! step with that, after a grace period. A lent CPU stays ahead of the schedule, so mutators pay
-//! nothing; without one they pay as they allocate.
+//! nothing; without one they pay as they allocate. A cycle that is behind spreads what is left over
+//! the rest of its runway, since catching up at once would stall the mutators.
 
 use crate::base::{Average, Bytes};
 
@@ -42,31 +43,45 @@ impl Pacer {
     /// A cycle begins on `occupied` bytes of objects, with `runway` to spend.
     pub(crate) fn begin(&mut self, occupied: Bytes, runway: Bytes) {
         let (work, before) = self.last;
-        let growth = occupied.saturating_sub(before.percent(110)).0 / Bytes::words(4).0;
+        // What is new is taken to be like what was there; at first, to be small objects.
+        let unit = before.0.checked_div(work).unwrap_or(0).max(Bytes::words(4).0);
+        let growth = occupied.saturating_sub(before.percent(110)).0 / unit;
         (self.expected, self.occupied, self.runway) =
             (work.saturating_add(growth), occupied, runway);
     }
 
-    /// Whether `done` units of work are too few, now that mutators have `spent` that much room.
-    pub(crate) fn is_behind(&self, done: usize, spent: Bytes) -> bool {
+    /// The work that a mutator owes for `allocated`, now that `done` units are done and mutators
+    /// have `spent` that much room. Past the deadline there is no end to it.
+    pub(crate) fn owed(&self, done: usize, spent: Bytes, allocated: Bytes) -> usize {
         // The estimate may be low: there is always more to do until the cycle ends.
-        let expected = (self.expected as u64).max(done as u64 * 5 / 4 + 1);
+        let expected = self.expected.max(done.saturating_add(done / 4 + 1));
         let (grace, deadline) = (self.runway / 4, self.runway.percent(85));
-        // What is spent includes external memory, which may be any number.
-        let allowed = (deadline - grace).max(Bytes(1));
-        let elapsed = spent.saturating_sub(grace).min(allowed).0 as u64 * 256 / allowed.0 as u64;
-        (done as u64) < expected * elapsed / 256
+        if spent >= deadline {
+            return usize::MAX;
+        }
+        // The part of `work` that falls on `size`, if all of it is spread over `room`.
+        let share = |work: usize, size: Bytes, room: Bytes| {
+            size.0.saturating_mul(16) / (room.0.saturating_mul(16) / work.max(1)).max(1)
+        };
+        if done >= share(expected, spent.saturating_sub(grace), deadline - grace) {
+            return 0;
+        }
+        share(expected - done, allocated, deadline - spent).max(1)
     }
 
     /// A cycle has ended. Mutators did `assisted` of its `done` units, and `spent` that much room.
     pub(crate) fn learn(&mut self, done: usize, assisted: usize, spent: Bytes) {
-        self.last = (done.max(1), self.occupied);
         let lent = done.saturating_sub(assisted);
-        self.needed.add(if lent > done / 8 {
+        let needed = if lent > done / 8 {
             (spent.0 as u64).saturating_mul((done.saturating_mul(16) / lent) as u64) / 16
         } else {
             0
-        });
+        };
+        if self.last.0 == 0 {
+            self.needed = Average::new(needed);
+        }
+        self.needed.add(needed);
+        self.last = (done.max(1), self.occupied);
     }
 }
 
@@ -79,12 +94,20 @@ mod tests {
         let mut pacer = Pacer::new();
         pacer.learn(1000, 0, Bytes::mib(20));
         pacer.begin(Bytes::ZERO, Bytes::mib(100));
-        assert!(!pacer.is_behind(0, Bytes::mib(25)));
-        assert!(pacer.is_behind(400, Bytes::mib(55)) && !pacer.is_behind(600, Bytes::mib(55)));
-        assert!(
-            pacer.is_behind(5000, Bytes::mib(85)),
-            "an unfinished cycle is behind at the deadline"
-        );
+        let owed = |done, spent| pacer.owed(done, Bytes::mib(spent), Bytes::mib(3));
+        assert_eq!((owed(0, 25), owed(600, 55)), (0, 0));
+        assert_eq!((owed(400, 55), owed(400, 79)), (60, 300), "the rest, over the rest");
+        assert_eq!(owed(5000, 85), usize::MAX, "an unfinished cycle is behind at the deadline");
+    }
+
+    #[test]
+    fn the_first_cycle_sets_the_runway_and_the_cost_of_growth() {
+        let mut pacer = Pacer::new();
+        pacer.begin(Bytes::mib(100), Bytes::mib(100));
+        pacer.learn(1024, 0, Bytes::mib(20));
+        assert_eq!(pacer.runway(Bytes::mib(100)), Bytes::mib(30));
+        pacer.begin(Bytes::mib(210), Bytes::mib(30));
+        assert_eq!(pacer.expected, 2048);
     }
 
     #[test]

@@ -38,6 +38,10 @@ impl Packet {
         unsafe { space.free_block(Address::of(self.0)) }
     }
 
+    pub(crate) fn is_full(&self) -> bool {
+        self.len() == CAPACITY
+    }
+
     /// Appends `word`; false if there is no room.
     #[inline(always)]
     pub(crate) fn push(&mut self, word: usize) -> bool {
@@ -154,8 +158,14 @@ impl Log {
     /// Appends `word`; false if there is no packet or no room.
     #[inline(always)]
     pub(crate) fn push(&self, word: usize) -> bool {
+        self.push_if(word, true)
+    }
+
+    /// The same, but it leaves out a word that is not `wanted`.
+    #[inline(always)]
+    pub(crate) fn push_if(&self, word: usize, wanted: bool) -> bool {
         // SAFETY: `Log` is not `Sync`, and nothing here can call back into it.
-        unsafe { &mut *self.0.as_ptr() }.as_mut().is_some_and(|packet| packet.push(word))
+        unsafe { &mut *self.0.as_ptr() }.as_mut().is_some_and(|it| it.push_if(word, wanted))
     }
 
     pub(crate) fn take(&self) -> Option<Packet> {

@@ -70,6 +70,8 @@ fn workers_share_failed_copies_and_full_lists<C: Collector>() {
     (config.faults.fail_copy, config.faults.packets) = (NonZeroUsize::new(101), Some(1));
     let mut rig = Rig::<C>::with(config);
     let wide = rig.run(|tx| tx.root(fan(tx, 2000)?)).unwrap();
+    // Under a short pause target, the race alone may never copy.
+    rig.collect_young().unwrap();
     race(&mut rig, |_| {});
     let stats = rig.stats();
     assert!(stats.overflows > 0 && (stats.failed_copies > 0) == moves::<C>(), "{stats:?}");

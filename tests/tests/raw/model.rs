@@ -253,6 +253,10 @@ fn one_mutator<C: Collector>() {
     let mut emptied = 0;
     for seed in seeds() {
         let mut config = config(CAP);
+        if !moves::<C>() {
+            // Survivors come to lie in every region, and then large objects need more.
+            (config.cap, config.region_size) = (CAP * 16, Some(CAP / 128));
+        }
         match seed % 3 {
             1 => config.faults.fail_copy = NonZeroUsize::new(17),
             2 => config.faults.packets = Some(1),
