@@ -85,7 +85,7 @@ pub enum Tagged {}
 ///
 /// # Panics
 ///
-/// [`Slot::new`](crate::Slot::new) and every store panic in a heap that has reserved more than
+/// [`Slot::new`](crate::Slot::new) and stores of a value panic in a heap that has reserved more than
 /// 16 GiB, which is what a cap above [`Narrow::MAX_CAP`] asks for.
 #[derive(Debug)]
 pub struct Narrow<K = Opt>(PhantomData<K>);

@@ -14,7 +14,7 @@ struct Held<'a> {
     lock: &'a RawLock,
     /// The lock and its value.
     span: Span,
-    /// Which words of `span` are the value's slots.
+    /// Where in `span` the value's slots are.
     slots: SlotMap,
     writer: bool,
     outer: *const Held<'static>,

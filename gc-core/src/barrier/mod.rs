@@ -163,8 +163,9 @@ impl Barrier {
         if flags.intersects(self.watched.get()) {
             self.notes.remember(self.parts, holder, target, flags);
         } else if flags.contains(Flags::CANDIDATE) {
-            // Only the marker may remember a slot now, so it must see this one.
-            self.parts.revisit(Span::at(holder.address(), Bytes::WORD));
+            // Only the marker may remember a slot now, so it must see this one. A word from a
+            // narrow slot could reach into the next region.
+            self.parts.revisit(Span::at(holder.address(), Bytes(1)));
         } else {
             self.notes.shade(self.parts, target);
         }

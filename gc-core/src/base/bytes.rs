@@ -12,7 +12,7 @@ pub struct Bytes(pub usize);
 impl Bytes {
     /// No bytes.
     pub const ZERO: Self = Self(0);
-    /// One machine word: the size of a header and of a slot.
+    /// One machine word: the size of a header and of a full slot.
     pub const WORD: Self = Self(size_of::<usize>());
     /// More than any address space holds.
     pub const MAX: Self = Self(usize::MAX);

@@ -33,6 +33,7 @@ impl Grey {
         while next < span.end {
             let card = next;
             next = card + CARD;
+            debug_assert!(!map.flags(card).is_empty(), "invariant `free-is-clean`");
             raise(map.grey.card(card));
             if next >= span.end || !map.same_region(card, next) {
                 raise(&map.region(card).grey);

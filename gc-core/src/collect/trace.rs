@@ -67,7 +67,7 @@ pub(super) struct Masks {
     pub(super) remember: Flags,
 }
 
-/// One worker's part in a trace. Dropping it hands over all that it holds.
+/// One worker's part in a trace. Once its rings are drained, dropping it hands over the rest.
 pub(super) struct Tracer<'a> {
     pub(super) parts: &'a Parts,
     pub(super) trace: &'a Trace,
@@ -130,11 +130,14 @@ impl<'a> Tracer<'a> {
         wanted: &mut dyn FnMut(&mut Self) -> bool,
     ) -> bool {
         loop {
-            let more = (LOGS_WORDS && self.read_overwritten()) | self.run(true)
+            let read = LOGS_WORDS && self.read_overwritten();
+            // Mutators may never stop sending words, so the last of those are left to a pause.
+            let more = self.run(true)
                 || self.mark_spill()
                 || self.stack.steal()
                 || roots(self)
-                || self.scan_grey_region();
+                || self.scan_grey_region()
+                || read && shift.is_in_pause();
             if !(self.report(shift) && wanted(self)) {
                 while self.run(false) {}
                 self.hand_over_spill();

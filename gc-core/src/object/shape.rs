@@ -1,6 +1,6 @@
 //! Type descriptors: all that the collector knows about an object.
 
-use super::{SlotMap, Trace, Visitor};
+use super::{NARROWS, SlotMap, Trace, Visitor};
 use crate::base::{Address, Bytes};
 use core::{any, mem, ptr};
 
@@ -64,7 +64,8 @@ impl Shape {
             Form::Array => (2 * Bytes::WORD.0, size_of::<T>()),
             _ => (Bytes::WORD.0 + size_of::<T>(), 0),
         };
-        let mapped = !matches!(T::SLOTS, SlotMap::Traced);
+        let mapped =
+            matches!((T::SLOTS, NARROWS), (SlotMap::Words(_), _) | (SlotMap::Halves(_), true));
         Self {
             base: Bytes(base + slack.0).align_up(Bytes::WORD),
             stride: Bytes(stride),

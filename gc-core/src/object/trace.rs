@@ -9,7 +9,7 @@ use crate::base::Bytes;
 ///
 /// - [`SLOTS`](Self::SLOTS) and [`trace`](Self::trace) each cover every slot that a value owns,
 ///   and all of those lie inside the value.
-/// - Which words are slots never changes through a shared reference.
+/// - Where its slots are never changes through a shared reference.
 /// - The type mentions no lifetime but `'gc` and `'static`, and `'gc` only in its slots.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot live in the heap",
@@ -52,7 +52,7 @@ impl Visitor<'_> {
     pub fn skip<T: ?Sized + 'static>(&mut self, _field: &T) {}
 }
 
-/// Which words of a type are slots, worked out at compile time so that tracing makes no call.
+/// Where the slots of a type are, worked out at compile time so that tracing makes no call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SlotMap {
     /// Bit `n` is set if word `n` is a slot.

@@ -1,4 +1,4 @@
-//! The one place that knows what the word in a slot means.
+//! What the word in a slot means. A narrow slot holds [part of one](super::narrow).
 
 use super::Object;
 use crate::base::{Address, Bytes};

@@ -1,6 +1,6 @@
 //! Remembered sets: the old slots that lead to young regions or to evacuation candidates.
 //!
-//! All young regions share one set: a bounded log of slot addresses, and behind it the card table,
+//! All young regions share one set: a bounded log of slots, and behind it the card table,
 //! which takes whatever the log has no room for. Each candidate has a log of its own; one whose
 //! log overflows is too popular to move, and stops being a candidate.
 //!

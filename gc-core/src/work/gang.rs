@@ -139,6 +139,10 @@ impl<'a> Shift<'a> {
         }
     }
 
+    pub(crate) fn is_in_pause(&self) -> bool {
+        !matches!(self.limit, Limit::Slice(_, Some(_)))
+    }
+
     /// Counts `work`; false if the shift is over. It may set `shared`.
     pub(crate) fn proceed(&mut self, work: usize) -> bool {
         self.worked = self.worked.saturating_add(work);

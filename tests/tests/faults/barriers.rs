@@ -57,6 +57,25 @@ fn every_store_has_its_marking_barrier<C: Collector>() {
     }
 }
 
+for_each_collector!(an_overwritten_reference_is_found_among_many_others: concurrent);
+fn an_overwritten_reference_is_found_among_many_others<C: Collector>() {
+    // Its log goes to the marker; or with so many before it, the mutator reads it.
+    for before in [10, 100_000] {
+        let (mut rig, first) = half_marked::<C>(Store::Set, true);
+        rig.enter(|cx| {
+            let (first, last) = (first.get(cx), last(cx, first.get(cx)));
+            let overwrite = |count| (0..count).for_each(|_| first.next.set(cx, first.next.get(cx)));
+            overwrite(before);
+            first.plain.set(cx, last.plain.get(cx));
+            last.plain.set(cx, None);
+            overwrite(1000);
+        });
+        rig.play_out();
+        rig.audit();
+        assert_eq!(rig.enter(|cx| walk(cx, first.get(cx).plain.get(cx), 1)), 5);
+    }
+}
+
 for_each_collector!(a_reference_may_hide_in_a_root_or_a_new_object: concurrent);
 fn a_reference_may_hide_in_a_root_or_a_new_object<C: Collector>() {
     for (in_object, then_young) in [(false, false), (false, true), (true, false), (true, true)] {

@@ -3,7 +3,7 @@
 use crate::rig::{Node, Rig, chain, moves, walk};
 use crate::stage::{Ballast, CAP, phases};
 use crate::stores::{Holder, Store};
-use gc_core::{Bytes, Collector, Gc, Lock, Phase, Slot, Trace};
+use gc_core::{Bytes, Collector, Gc, Lock, Narrow, Phase, Slot, Trace};
 use gc_tests::for_each_collector;
 
 for_each_collector!(every_store_remembers_a_young_target_in_every_phase);
@@ -43,6 +43,29 @@ fn move_old_objects<C: Collector>(rig: &mut Rig<C>) {
         after.mixed_collections > before.mixed_collections || after.relocated > before.relocated
     );
     rig.audit();
+}
+
+for_each_collector!(a_narrow_slot_may_end_its_region: balanced Balanced, sweeping Sweeping; low_latency);
+fn a_narrow_slot_may_end_its_region<C: Collector>() {
+    let mut rig = Rig::<C>::new(CAP);
+    let (props, length) = (rig.age(), (rig.stats().region_size - Bytes::words(2)).0 / 4);
+    let array =
+        |_| rig.run(|tx| tx.root(tx.alloc_slice(length, |_| Slot::<Ballast, Narrow>::null())?));
+    // Each is a region. Every other one dies, so that a free region follows.
+    let arrays: Vec<_> = (0..6).map(array).map(Result::unwrap).collect();
+    let arrays: Vec<_> = arrays.into_iter().step_by(2).collect();
+    rig.collect().unwrap();
+    rig.stop_at(Phase::Marking);
+    rig.enter(|cx| {
+        for target in props.sparse(cx) {
+            arrays.iter().for_each(|array| array.get(cx)[length - 1].set(cx, Some(target)));
+        }
+    });
+    move_old_objects(&mut rig);
+    rig.enter(|cx| {
+        let last = props.sparse(cx).last().unwrap();
+        assert!(arrays.iter().all(|it| Gc::ptr_eq(it.get(cx)[length - 1].get(cx).unwrap(), last)));
+    });
 }
 
 for_each_collector!(every_store_follows_an_old_target_that_moves: balanced Balanced, sweeping Sweeping; low_latency);
