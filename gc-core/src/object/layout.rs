@@ -137,6 +137,7 @@ impl Object {
     }
 
     /// Visits the slots of a whole object; of an array, only of the elements that touch `window`.
+    #[allow(clippy::redundant_closure, reason = "it has `visit` inlined for both widths")]
     #[cfg_attr(target_pointer_width = "64", inline(always))]
     pub(crate) fn each_slot_near(
         self,

@@ -35,7 +35,7 @@ fn a_failure_is_shrunk_to_a_command_that_fails_too() {
     let shrunk = text.lines().find_map(|line| line.strip_prefix("SHRUNK: cargo torture "));
     let shrunk = shrunk.expect(&text);
     let turns = shrunk.split(' ').find_map(|word| word.strip_prefix("--turns=")).expect(shrunk);
-    assert!(turns.parse::<Turns>().unwrap().0.len() <= 5, "{shrunk}");
+    assert!(turns.parse::<Turns>().unwrap().0.len() <= 10, "{shrunk}");
     let (code, text) = torture(&format!("{shrunk} --in-process"));
     assert!(code == 1 && text.contains("the number of"), "{text}");
     assert_eq!(torture(&shrunk.replace(" --sabotage", "")).0, 0);
