@@ -31,7 +31,7 @@ impl Local {
                 && space.in_use() > space.geometry.minimum() + space.geometry.region
         };
         let mut policy = core.policy.lock();
-        let due = now >= policy.idle.next_check();
+        let due = now >= policy.idle.next_check(space.in_use());
         let quiet = due && policy.idle.check(now, Bytes(core.activity.take()), space.in_use());
         drop(policy);
         if quiet && untidy() {
@@ -45,7 +45,7 @@ impl Local {
             core.giving_back(|| _ = space.uncommit_older(cutoff));
         }
         let uncommit = space.oldest_surplus().map(|freed| freed.saturating_add(delay));
-        let check = untidy().then(|| core.policy.lock().idle.next_check());
+        let check = untidy().then(|| core.policy.lock().idle.next_check(space.in_use()));
         let next = uncommit.into_iter().chain(check).min()?;
         Some(Duration::from_nanos(next.saturating_sub(core.now())))
     }

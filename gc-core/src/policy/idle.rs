@@ -12,15 +12,25 @@ pub(crate) struct Idle {
     delay: Nanos,
     backoff: u64,
     next_check: Nanos,
+    /// When the last tidying ended, the rest that it earned, and the size of the heap that it saw.
+    rest: (Nanos, Nanos, Bytes),
 }
 
 impl Idle {
     pub(crate) fn new(delay: Nanos, now: Nanos) -> Self {
-        Self { delay, backoff: 1, next_check: now.saturating_add(delay) }
+        Self {
+            delay,
+            backoff: 1,
+            next_check: now.saturating_add(delay),
+            rest: (now, 0, Bytes::ZERO),
+        }
     }
 
-    pub(crate) fn next_check(&self) -> Nanos {
-        self.next_check
+    /// A heap that has shrunk to `in_use` is that much quicker to tidy, so it rests for less.
+    pub(crate) fn next_check(&self, in_use: Bytes) -> Nanos {
+        let (since, rest, size) = self.rest;
+        let halvings = (size.0 / in_use.0.max(1)).max(1).ilog2();
+        self.next_check.max(since.saturating_add(rest >> halvings))
     }
 
     /// Whether to tidy, given what was `allocated` since the last check.
@@ -37,11 +47,8 @@ impl Idle {
     pub(crate) fn learn(&mut self, (began, now): (Nanos, Nanos), before: Bytes, after: Bytes) {
         self.backoff =
             if after < before.percent(98) { 1 } else { (2 * self.backoff).min(MOST_BACKOFF) };
-        let interval = self
-            .delay
-            .saturating_mul(self.backoff)
-            .max(now.saturating_sub(began).saturating_mul(DUTY));
-        self.next_check = now.saturating_add(interval);
+        self.next_check = now.saturating_add(self.delay.saturating_mul(self.backoff));
+        self.rest = (now, now.saturating_sub(began).saturating_mul(DUTY), before);
     }
 }
 
@@ -54,9 +61,16 @@ mod tests {
         let (mut idle, size) = (Idle::new(100, 0), Bytes::mib(64));
         assert!(idle.check(100, Bytes::mib(1), size));
         (0..3).for_each(|_| idle.learn((100, 100), size, size));
-        assert_eq!(idle.next_check(), 900);
+        assert_eq!(idle.next_check(size), 900);
         assert!(!idle.check(900, size, size));
         idle.learn((1000, 1000), size, size);
-        assert_eq!(idle.next_check(), 1200);
+        assert_eq!(idle.next_check(size), 1200);
+    }
+
+    #[test]
+    fn the_rest_after_a_long_tidying_shrinks_with_the_heap() {
+        let (mut idle, size) = (Idle::new(10, 0), Bytes::mib(64));
+        idle.learn((0, 100), size, size);
+        assert_eq!([size * 2, size, size / 16].map(|now| idle.next_check(now)), [3300, 3300, 300]);
     }
 }
