@@ -147,7 +147,7 @@ impl<'gc, T: ?Sized, K: Kind> Slot<'gc, T, K> {
     #[inline(always)]
     fn replaced<C: Collector>(&self, cx: &Cx<'gc, C>, old: Word, new: Word) -> K::Value<'gc, T> {
         let barrier = &cx.local().barrier;
-        if !barrier.is_off() {
+        if !barrier.is_off() && barrier.filter()(new) {
             barrier.replaced(self.raw(cx), old, new);
         }
         // SAFETY: as in `get`.

@@ -95,13 +95,19 @@ impl Barrier {
         if distance >= self.quiet.get() {
             core::hint::cold_path();
             if !(LOGS_WORDS && distance < self.logging.get() && self.try_log_old(slot)) {
-                return self.store_slowly(slot, word);
+                return self.store_far(slot, word);
             }
         }
         slot.store(word);
     }
 
-    /// For a loop of stores: tells which words need `store_slowly`, from state that it reads once.
+    /// Most stores that cross regions have an old target, and end here without a frame.
+    #[inline(never)]
+    fn store_far(&self, slot: RawSlot, word: Word) {
+        if self.filter()(word) { self.store_slowly(slot, word) } else { slot.store(word) }
+    }
+
+    /// Tells which new words need `store_slowly`. It reads the state once, for a loop of stores.
     #[inline(always)]
     pub(crate) fn filter(&self) -> impl Fn(Word) -> bool + Copy {
         let (map, watched) = (&self.parts.space.map, self.watched.get());
